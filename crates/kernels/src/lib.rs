@@ -1,0 +1,1 @@
+//! Tuned tensor operations, as Burn backend extensions.

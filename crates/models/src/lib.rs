@@ -1,0 +1,1 @@
+//! Burn modules and the model file.

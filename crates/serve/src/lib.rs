@@ -1,0 +1,1 @@
+//! The try-it page and its HTTP server.

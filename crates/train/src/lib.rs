@@ -1,0 +1,1 @@
+//! Recipes, the training loop, evaluation and run folders.
