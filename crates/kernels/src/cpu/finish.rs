@@ -1,0 +1,112 @@
+//! The steps after a product (scale, bias, shortcut, activation), in one pass while it is in cache.
+
+use super::columns::{column_sums, rows_of};
+use super::matrix::{Block, Matrix, MatrixMut};
+use super::simd::*;
+use super::threads::{MEMORY_COST, Shares, total};
+use crate::Activation;
+
+#[derive(Clone, Copy, Default)]
+pub struct Epilogue<'a> {
+    pub scale: Option<&'a [f32]>,
+    pub bias: Option<&'a [f32]>,
+    /// Shaped like the whole result.
+    pub shortcut: Option<Matrix<'a>>,
+    pub activation: Activation,
+}
+
+impl Epilogue<'_> {
+    pub fn apply(&self, block: &mut Block) {
+        let has_terms = self.scale.is_some() || self.bias.is_some() || self.shortcut.is_some();
+        if has_terms || self.activation != Activation::None {
+            vectorized!(simd => self.apply_vectors(simd, block))
+        }
+    }
+
+    /// For whole rows of the result, of which `values` starts at `first_row`.
+    pub fn apply_to_rows(&self, values: &mut [f32], first_row: usize, columns: usize) {
+        let rows = first_row..first_row + values.len() / columns;
+        self.apply(&mut Block {
+            rows,
+            columns: 0..columns,
+            target: MatrixMut::new(values, columns),
+        });
+    }
+
+    #[inline(always)]
+    fn apply_vectors<S: Simd>(&self, simd: S, block: &mut Block) {
+        let columns = block.columns.clone();
+        let scale = self.scale.map(|scale| &scale[columns.clone()]);
+        let bias = self.bias.map(|bias| &bias[columns.clone()]);
+        for (index, row) in block.rows.clone().enumerate() {
+            let shortcut = self.shortcut.map(|shortcut| &shortcut.row(row)[columns.clone()]);
+            let (target, mut at) = (block.target.row(index), 0);
+            while at < target.len() {
+                let mut x = load(simd, &target[at..]);
+                if let Some(scale) = scale {
+                    x *= load(simd, &scale[at..]);
+                }
+                if let Some(bias) = bias {
+                    x += load(simd, &bias[at..]);
+                }
+                if let Some(shortcut) = shortcut {
+                    x += load(simd, &shortcut[at..]);
+                }
+                store(simd, activate(simd, self.activation, x), &mut target[at..]);
+                at += lanes(simd);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+pub fn activate<S: Simd>(simd: S, activation: Activation, x: Vector<S>) -> Vector<S> {
+    match activation {
+        Activation::None => x,
+        Activation::Relu => relu(simd, x),
+        Activation::HardSigmoid => hard_sigmoid::<S>(x),
+        Activation::HardSwish => x * hard_sigmoid::<S>(x),
+        Activation::Gelu => gelu(simd, x),
+    }
+}
+
+#[inline(always)]
+fn hard_sigmoid<S: Simd>(x: Vector<S>) -> Vector<S> {
+    x.mul_add(1.0 / 6.0, 0.5).max(0.0).min(1.0)
+}
+
+/// `x` times the normal distribution function, by formula 7.1.26 of Abramowitz and Stegun.
+#[inline(always)]
+fn gelu<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
+    let z = x.abs() * std::f32::consts::FRAC_1_SQRT_2;
+    let t = splat(simd, 1.0) / z.mul_add(0.327_591_1, 1.0);
+    let mut series = splat(simd, 1.061_405_4);
+    for coefficient in [-1.453_152, 1.421_413_7, -0.284_496_74, 0.254_829_6] {
+        series = series.mul_add(t, coefficient);
+    }
+    let tail = series * t * exp_of_negative(simd, -(z * z)) * 0.5;
+    relu(simd, x) - x.abs() * tail
+}
+
+/// The backward pass of ReLU, in place, given its output. Returns the sum of each column.
+pub fn relu_backward(gradient: &mut [f32], output: &[f32], columns: usize) -> Vec<f32> {
+    let shares = Shares::new(gradient.len() / columns, gradient.len() * MEMORY_COST);
+    total(shares.fill(gradient, columns, |rows, gradient| {
+        let output = rows_of(output, &rows, columns);
+        vectorized!(simd => column_sums(simd, [rows.len(), columns], #[inline(always)] |span, _| {
+            let kept = where_positive(simd, load(simd, &output[span.clone()]), load(simd, &gradient[span.clone()]));
+            store(simd, kept, &mut gradient[span]);
+            [kept]
+        }))
+    }))
+}
+
+/// The sum of each column: the gradient of a bias.
+pub fn bias_backward(gradient: &[f32], columns: usize) -> Vec<f32> {
+    total(Shares::new(gradient.len() / columns, gradient.len() * MEMORY_COST).run(|rows| {
+        let gradient = rows_of(gradient, &rows, columns);
+        vectorized!(simd => column_sums(simd, [rows.len(), columns], #[inline(always)] |span, _| {
+            [load(simd, &gradient[span])]
+        }))
+    }))
+}

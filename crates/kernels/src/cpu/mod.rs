@@ -1,0 +1,15 @@
+//! The kernels themselves: slices in, slices out, and no Burn.
+
+pub mod columns;
+pub mod depthwise;
+pub mod dot;
+pub mod finish;
+pub mod gram;
+pub mod matrix;
+pub mod memory;
+pub mod pack;
+pub mod patches;
+pub mod product;
+pub mod simd;
+pub mod threads;
+pub mod winograd;

@@ -1,0 +1,183 @@
+//! Convolution of any size and stride, as the product of each output pixel's patch with the weights.
+//!
+//! Patches are gathered a block at a time, so they never leave the cache.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::columns::rows_of;
+use super::finish::Epilogue;
+use super::matrix::{Matrix, MatrixMut};
+use super::memory::{LINE, Scratch, unwritten};
+use super::pack::to_rows;
+use super::product::{TILE_ROWS, Write, multiply};
+use super::simd::*;
+use super::threads::{MEMORY_COST, Shares, pieces, total};
+use crate::ops::window::Geometry;
+
+const BLOCK_PIXELS: usize = 16 * TILE_ROWS;
+
+pub fn forward(shape: Geometry, input: &[f32], weights: Matrix, epilogue: Epilogue) -> Vec<f32> {
+    let [outputs, patch_len] = weights.dims();
+    let (layout, padded) = (Padded::new(shape), pad(shape, input));
+    let mut output = unwritten(shape.output_pixels() * outputs);
+    let shares = Shares::new(shape.output_pixels(), output.len() * (patch_len + MEMORY_COST));
+    shares.fill(&mut output, outputs, |share, output| {
+        let mut scratch = Scratch::new(BLOCK_PIXELS * patch_len + LINE);
+        for (pixels, output) in
+            pieces(share, BLOCK_PIXELS).zip(output.chunks_mut(BLOCK_PIXELS * outputs))
+        {
+            let patches = layout.gather(&padded, pixels.clone(), &mut scratch);
+            multiply(
+                patches,
+                weights.transposed(),
+                &mut MatrixMut::new(output, outputs),
+                Write::Replace,
+            );
+            epilogue.apply_to_rows(output, pixels.start, outputs);
+        }
+    });
+    output
+}
+
+pub fn weight_gradient(shape: Geometry, input: &[f32], gradient: Matrix) -> Vec<f32> {
+    let [pixels, outputs] = gradient.dims();
+    let (layout, padded) = (Padded::new(shape), pad(shape, input));
+    let patch_len = layout.patch_len();
+    let transposed =
+        total(Shares::new(pixels, pixels * outputs * (patch_len + MEMORY_COST)).run(|share| {
+            let mut scratch = Scratch::new(BLOCK_PIXELS * patch_len + LINE);
+            let mut sums = vec![0.0; patch_len * outputs];
+            for pixels in pieces(share, BLOCK_PIXELS) {
+                let patches = layout.gather(&padded, pixels.clone(), &mut scratch).transposed();
+                multiply(
+                    patches,
+                    gradient.some_rows(pixels),
+                    &mut MatrixMut::new(&mut sums, outputs),
+                    Write::Add,
+                );
+            }
+            sums
+        }));
+    to_rows(Matrix::new(&transposed, outputs).transposed())
+}
+
+pub fn input_gradient(shape: Geometry, weights: Matrix, gradient: Matrix) -> Vec<f32> {
+    let [outputs, patch_len] = weights.dims();
+    let layout = Padded::new(shape);
+    let pixels_each = shape.output_pixels() / shape.batch;
+    let mut result = unwritten(shape.batch * shape.picture_len());
+    let shares = Shares::new(shape.batch, shape.output_pixels() * outputs * patch_len);
+    shares.fill(&mut result, shape.picture_len(), |pictures, result| {
+        let mut scratch = Scratch::new(BLOCK_PIXELS * patch_len);
+        let mut padded = vec![0.0; pictures.len() * layout.picture_len];
+        let gradient = gradient.some_rows(pictures.start * pixels_each..pictures.end * pixels_each);
+        for pixels in pieces(0..pictures.len() * pixels_each, BLOCK_PIXELS) {
+            let patches = &mut scratch[..pixels.len() * patch_len];
+            multiply(
+                gradient.some_rows(pixels.clone()),
+                weights,
+                &mut MatrixMut::new(patches, patch_len),
+                Write::Replace,
+            );
+            let mut runs = patches.chunks(layout.run_len);
+            layout.each_run(pixels, |start| {
+                let run = runs.next().expect("a run for each row of each patch");
+                padded[start..].iter_mut().zip(run).for_each(|(sum, value)| *sum += value);
+            });
+        }
+        for (row, result) in result.chunks_mut(shape.width * shape.channels).enumerate() {
+            result.copy_from_slice(&padded[layout.start_of_row(row)..][..result.len()]);
+        }
+    });
+    result
+}
+
+/// The pictures with a border of zeros, so that no patch needs a special case.
+fn pad(shape: Geometry, input: &[f32]) -> Cow<'_, [f32]> {
+    if shape.window.padding == 0 {
+        return Cow::Borrowed(input);
+    }
+    let layout = Padded::new(shape);
+    let mut padded = unwritten(shape.batch * layout.picture_len);
+    Shares::new(shape.batch, padded.len() * MEMORY_COST).fill(
+        &mut padded,
+        layout.picture_len,
+        |pictures, padded| {
+            padded.fill(0.0);
+            let input = rows_of(input, &pictures, shape.picture_len());
+            for (row, values) in input.chunks(shape.width * shape.channels).enumerate() {
+                padded[layout.start_of_row(row)..][..values.len()].copy_from_slice(values);
+            }
+        },
+    );
+    Cow::Owned(padded)
+}
+
+/// Where things lie in padded pictures.
+#[derive(Clone, Copy)]
+struct Padded {
+    shape: Geometry,
+    row_len: usize,
+    picture_len: usize,
+    /// One row of a patch, which lies in one piece.
+    run_len: usize,
+}
+
+impl Padded {
+    fn new(shape: Geometry) -> Self {
+        let border = 2 * shape.window.padding;
+        let row_len = (shape.width + border) * shape.channels;
+        let run_len = shape.window.size * shape.channels;
+        Self { shape, row_len, picture_len: (shape.height + border) * row_len, run_len }
+    }
+
+    fn patch_len(self) -> usize {
+        self.shape.window.size * self.run_len
+    }
+
+    /// The first real value of a row, counting rows through all pictures.
+    fn start_of_row(self, row: usize) -> usize {
+        let Geometry { height, channels, window, .. } = self.shape;
+        row / height * self.picture_len
+            + (row % height + window.padding) * self.row_len
+            + window.padding * channels
+    }
+
+    /// Calls `visit` with the start of each row of the patch of each of these output pixels.
+    #[inline(always)]
+    fn each_run(self, pixels: Range<usize>, mut visit: impl FnMut(usize)) {
+        let Geometry { channels, window, .. } = self.shape;
+        let [height, width] = self.shape.output_sides();
+        let mut first_x = pixels.start % width;
+        for row in pixels.start / width..pixels.end.div_ceil(width) {
+            let top = row / height * self.picture_len + row % height * window.stride * self.row_len;
+            for x in first_x..width.min(pixels.end - row * width) {
+                for y in 0..window.size {
+                    visit(top + y * self.row_len + x * window.stride * channels);
+                }
+            }
+            first_x = 0;
+        }
+    }
+
+    /// `scratch` needs a spare vector at its end.
+    fn gather<'a>(
+        self,
+        padded: &[f32],
+        pixels: Range<usize>,
+        scratch: &'a mut [f32],
+    ) -> Matrix<'a> {
+        let mut filled = 0;
+        vectorized!(simd => self.each_run(pixels, #[inline(always)] |start| {
+            // Whole vectors are quicker than exact lengths; the next run covers the excess.
+            let mut at = 0;
+            while at < self.run_len {
+                store(simd, load(simd, &padded[start + at..]), &mut scratch[filled + at..]);
+                at += lanes(simd);
+            }
+            filled += self.run_len;
+        }));
+        Matrix::new(&scratch[..filled], self.patch_len())
+    }
+}

@@ -1,0 +1,118 @@
+//! 3x3 convolution with a quarter of the multiplications: Winograd's F(4x4, 3x3).
+//!
+//! Cheap transforms take each 6x6 patch of the input and each 3x3 filter to 36 "points". There the
+//! convolution is 36 independent matrix products, and a third transform gives a 4x4 tile of output.
+//! The transforms are those of Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks".
+
+mod points;
+mod tiles;
+mod transforms;
+
+use self::points::Points;
+use self::tiles::Tiles;
+use super::finish::Epilogue;
+use super::matrix::Matrix;
+use super::memory::unwritten;
+use super::pack::to_rows;
+use super::product::{TILE_ROWS, Write, multiply};
+use super::threads::{Shares, pieces, total};
+use crate::Window;
+use crate::ops::window::Geometry;
+
+const TILE: usize = 4;
+const PATCH: usize = 6;
+const POINTS: usize = PATCH * PATCH;
+
+/// With fewer channels the transforms cost more than they save, and with more the transformed
+/// weights are too large. The batch plays no part, so a picture's result never depends on it.
+pub fn suits(shape: Geometry, outputs: usize) -> bool {
+    shape.window == Window::same(3, 1)
+        && shape.channels.min(outputs) >= 8
+        && shape.channels * outputs <= 256 * 256
+}
+
+pub fn forward(shape: Geometry, input: &[f32], weights: Matrix, epilogue: Epilogue) -> Vec<f32> {
+    let outputs = weights.dims()[0];
+    let by_tap = to_rows(weights.transposed());
+    let filters = Points::of_filters([shape.channels, outputs], |tap, channel| {
+        &by_tap[(tap * shape.channels + channel) * outputs..][..outputs]
+    });
+    convolve(Tiles::new(shape), input, &filters, epilogue)
+}
+
+/// The input's gradient is the output's, convolved with the filters turned half round.
+pub fn input_gradient(shape: Geometry, weights: Matrix, gradient: &[f32]) -> Vec<f32> {
+    let outputs = weights.dims()[0];
+    let filters = Points::of_filters([outputs, shape.channels], |tap, output| {
+        &weights.row(output)[(8 - tap) * shape.channels..][..shape.channels]
+    });
+    convolve(Tiles::new(shape), gradient, &filters, Epilogue::default())
+}
+
+pub fn weight_gradient(
+    shape: Geometry,
+    input: &[f32],
+    gradient: &[f32],
+    outputs: usize,
+) -> Vec<f32> {
+    let (tiles, channels) = (Tiles::new(shape), shape.channels);
+    let block = 4 * TILE_ROWS;
+    let parts =
+        Shares::new(tiles.count(), tiles.count() * POINTS * channels * outputs).run(|share| {
+            let mut sums = Points::new([channels, outputs]);
+            let (mut patches, mut gradients) =
+                (Points::new([block, channels]), Points::new([block, outputs]));
+            for block in pieces(share.clone(), block) {
+                tiles.transform_patches(input, block.clone(), &mut patches);
+                tiles.transform_gradients(gradient, block.clone(), &mut gradients);
+                let write = Write::Replace.on_pass(block.start == share.start);
+                for point in 0..POINTS {
+                    let (patches, gradients) =
+                        (patches.matrix(point, block.len()), gradients.matrix(point, block.len()));
+                    multiply(
+                        patches.transposed(),
+                        gradients,
+                        &mut sums.matrix_mut(point, channels),
+                        write,
+                    );
+                }
+            }
+            sums.into_taps()
+        });
+    to_rows(Matrix::new(&total(parts), outputs).transposed())
+}
+
+fn convolve(tiles: Tiles, input: &[f32], filters: &Points, epilogue: Epilogue) -> Vec<f32> {
+    let [channels, outputs] = filters.dims;
+    let block = if channels + outputs <= 2 * 64 { 2 * TILE_ROWS } else { 4 * TILE_ROWS };
+    let mut output = unwritten(tiles.shape.output_pixels() * outputs);
+    // Threads share out whole bands of tiles, since a band's output lies in one piece.
+    let shares =
+        Shares::new(tiles.count() / tiles.across, tiles.count() * POINTS * channels * outputs);
+    let parts = shares.cut(&mut output, |band| tiles.first_pixel_of_band(band) * outputs);
+    shares.run_on(parts, |bands, output| {
+        let (mut patches, mut products) =
+            (Points::new([block, channels]), Points::new([block, outputs]));
+        let first_pixel = tiles.first_pixel_of_band(bands.start);
+        let mut finished = first_pixel;
+        for block in pieces(bands.start * tiles.across..bands.end * tiles.across, block) {
+            tiles.transform_patches(input, block.clone(), &mut patches);
+            for point in 0..POINTS {
+                let products = &mut products.matrix_mut(point, block.len());
+                multiply(
+                    patches.matrix(point, block.len()),
+                    filters.matrix(point, channels),
+                    products,
+                    Write::Replace,
+                );
+            }
+            tiles.write_outputs(&products, block.clone(), output, first_pixel);
+            let complete = tiles.first_pixel_of_band(block.end / tiles.across);
+            let rows =
+                &mut output[(finished - first_pixel) * outputs..(complete - first_pixel) * outputs];
+            epilogue.apply_to_rows(rows, finished, outputs);
+            finished = complete;
+        }
+    });
+    output
+}

@@ -1,0 +1,184 @@
+//! Convolution on channels-last pictures.
+
+use burn::tensor::ops::ConvOptions;
+use burn::tensor::{Tensor, module};
+
+use super::finish::{Finish, WeightedSum};
+use super::linear::FloatRows;
+use super::window::{Geometry, Window};
+use crate::bridge::{Array, Parent};
+use crate::cpu::finish::Epilogue;
+use crate::cpu::matrix::Matrix;
+use crate::cpu::pack::to_rows;
+use crate::cpu::{depthwise, patches, winograd};
+use crate::is_tuned;
+use crate::stand_in::permute;
+
+/// Convolves `input [batch, height, width, channels]` with `weight [outputs, size, size, channels]`.
+pub fn conv(input: Tensor<4>, weight: Tensor<4>, window: Window, finish: Finish<4>) -> Tensor<4> {
+    let shape = Geometry::new(input.dims(), window);
+    assert_eq!(
+        weight.dims()[1..],
+        [window.size, window.size, shape.channels],
+        "the weight does not fit the input"
+    );
+    if !is_tuned(&input.device()) {
+        return plain(input, weight, window, finish);
+    }
+    let (parent, input) = (Parent::of(&input), Array::of(&input));
+    match window == Window::tiling(1) {
+        true => finish.run(FloatRows(input), parent, weight),
+        false => finish.run(Full { shape, input }, parent, weight),
+    }
+}
+
+/// Convolves each channel of `input` with its own filter from `weight [channels, size, size, 1]`.
+pub fn depthwise_conv(
+    input: Tensor<4>,
+    weight: Tensor<4>,
+    window: Window,
+    finish: Finish<4>,
+) -> Tensor<4> {
+    let shape = Geometry::new(input.dims(), window);
+    assert_eq!(
+        weight.dims(),
+        [shape.channels, window.size, window.size, 1],
+        "the weight does not fit the input"
+    );
+    match is_tuned(&input.device()) {
+        true => {
+            finish.run(Depthwise { shape, input: Array::of(&input) }, Parent::of(&input), weight)
+        }
+        false => plain(input, weight, window, finish),
+    }
+}
+
+fn plain(input: Tensor<4>, weight: Tensor<4>, window: Window, finish: Finish<4>) -> Tensor<4> {
+    let groups = input.dims()[3] / weight.dims()[3];
+    let options = ConvOptions::new([window.stride; 2], [window.padding; 2], [1, 1], groups);
+    let sums = module::conv2d(channels_first(input), channels_first(weight), None, options);
+    finish.apply(channels_last(sums))
+}
+
+pub(crate) fn channels_first(pictures: Tensor<4>) -> Tensor<4> {
+    permute(pictures, [0, 3, 1, 2])
+}
+
+pub(crate) fn channels_last(pictures: Tensor<4>) -> Tensor<4> {
+    permute(pictures, [0, 2, 3, 1])
+}
+
+struct Full {
+    shape: Geometry,
+    input: Array,
+}
+
+impl WeightedSum for Full {
+    fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array {
+        let outputs = weights.dims()[0];
+        let forward =
+            if winograd::suits(self.shape, outputs) { winograd::forward } else { patches::forward };
+        Array::new(
+            forward(self.shape, self.input.values(), weights, epilogue),
+            self.shape.output_dims(outputs),
+        )
+    }
+
+    fn backward(
+        &self,
+        weights: Matrix,
+        gradient: &[f32],
+        [input, weight]: [bool; 2],
+    ) -> (Option<Array>, Option<Vec<f32>>) {
+        let (shape, pictures, outputs) = (self.shape, self.input.values(), weights.dims()[0]);
+        let (of_input, of_weight) = if winograd::suits(shape, outputs) {
+            (
+                input.then(|| winograd::input_gradient(shape, weights, gradient)),
+                weight.then(|| winograd::weight_gradient(shape, pictures, gradient, outputs)),
+            )
+        } else {
+            let gradient = Matrix::new(gradient, outputs);
+            (
+                input.then(|| patches::input_gradient(shape, weights, gradient)),
+                weight.then(|| patches::weight_gradient(shape, pictures, gradient)),
+            )
+        };
+        (of_input.map(|values| Array::new(values, self.input.shape())), of_weight)
+    }
+}
+
+struct Depthwise {
+    shape: Geometry,
+    input: Array,
+}
+
+impl WeightedSum for Depthwise {
+    fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array {
+        let output = depthwise::forward(
+            self.shape,
+            self.input.values(),
+            &to_rows(weights.transposed()),
+            epilogue,
+        );
+        Array::new(output, self.shape.output_dims(self.shape.channels))
+    }
+
+    fn backward(
+        &self,
+        weights: Matrix,
+        gradient: &[f32],
+        _: [bool; 2],
+    ) -> (Option<Array>, Option<Vec<f32>>) {
+        let taps = to_rows(weights.transposed());
+        let (of_input, of_taps) =
+            depthwise::backward(self.shape, self.input.values(), &taps, gradient);
+        let of_weight = to_rows(Matrix::new(&of_taps, self.shape.channels).transposed());
+        (Some(Array::new(of_input, self.input.shape())), Some(of_weight))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Case, for_many_cases};
+
+    type Convolution = fn(Tensor<4>, Tensor<4>, Window, Finish<4>) -> Tensor<4>;
+
+    fn check(
+        case: &mut Case,
+        tuned: Convolution,
+        window: Window,
+        channels: usize,
+        [outputs, inputs]: [usize; 2],
+    ) {
+        let dims = case.pictures_for(window, channels);
+        let (input, weight) =
+            (case.tensor(dims), case.weight([outputs, window.size, window.size, inputs]));
+        let finish = case.finish(Geometry::new(dims, window).output_dims(outputs));
+        case.compare([tuned, plain], |run| run(input.get(), weight.get(), window, finish.get()));
+    }
+
+    #[test]
+    fn any_window_matches_plain_burn() {
+        for_many_cases(120, |case| {
+            let (window, channels, outputs) = (case.window(), case.size(40), case.size(80));
+            check(case, conv, window, channels, [outputs, channels]);
+        });
+    }
+
+    #[test]
+    fn winograd_matches_plain_burn() {
+        for_many_cases(60, |case| {
+            let (channels, outputs) = (7 + case.size(90), 7 + case.size(90));
+            check(case, conv, Window::same(3, 1), channels, [outputs, channels]);
+        });
+    }
+
+    #[test]
+    fn depthwise_matches_plain_burn() {
+        for_many_cases(80, |case| {
+            let (window, channels) = (case.window(), case.size(150));
+            check(case, depthwise_conv, window, channels, [channels, 1]);
+        });
+    }
+}

@@ -1,0 +1,163 @@
+//! Dense layers, on floats or directly on pixel bytes.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use burn::tensor::{Device, Shape, Tensor, TensorData, module};
+
+use super::finish::{Finish, WeightedSum};
+use crate::bridge::{Array, Parent};
+use crate::cpu::dot::dot_products;
+use crate::cpu::finish::Epilogue;
+use crate::cpu::matrix::Matrix;
+use crate::cpu::pack::to_rows;
+use crate::cpu::product::{deep_product, product};
+use crate::{is_tuned, stand_in};
+
+/// Fewer outputs than this leave too much of a product's vectors empty.
+const FEW_OUTPUTS: usize = 32;
+
+/// `input [.., features]` times `weight [outputs, features]`, giving `[.., outputs]`.
+pub fn linear<const D: usize>(input: Tensor<D>, weight: Tensor<2>, finish: Finish<D>) -> Tensor<D> {
+    assert_eq!(input.dims()[D - 1], weight.dims()[1], "the weight does not fit the input");
+    match is_tuned(&input.device()) {
+        true => finish.run(FloatRows(Array::of(&input)), Parent::of(&input), weight),
+        false => plain(input, weight, finish),
+    }
+}
+
+/// [`linear`] on bytes, which are a quarter of the memory to read.
+pub fn byte_linear(input: &ByteRows, weight: Tensor<2>, finish: Finish<2>) -> Tensor<2> {
+    assert_eq!(input.columns, weight.dims()[1], "the weight does not fit the input");
+    let device = weight.device();
+    match is_tuned(&device) && weight.dims()[0] < FEW_OUTPUTS {
+        true => finish.run(input.clone(), Parent::default(), weight),
+        // With many outputs each byte is read many times, so it is best widened just once.
+        false => linear(input.to_tensor(&device), weight, finish),
+    }
+}
+
+fn plain<const D: usize>(input: Tensor<D>, weight: Tensor<2>, finish: Finish<D>) -> Tensor<D> {
+    finish.apply(module::linear(input, stand_in::permute(weight, [1, 0]), None))
+}
+
+/// Some rows of a matrix of bytes, each standing for its value over `divisor`.
+#[derive(Clone)]
+pub struct ByteRows {
+    pub bytes: Arc<Vec<u8>>,
+    pub rows: Range<usize>,
+    pub columns: usize,
+    pub divisor: f32,
+}
+
+impl ByteRows {
+    /// As floats: `[rows, columns]`.
+    pub fn to_tensor(&self, device: &Device) -> Tensor<2> {
+        Tensor::from_data(
+            TensorData::new(to_rows(self.matrix()), [self.rows.len(), self.columns]),
+            device,
+        )
+    }
+
+    fn matrix(&self) -> Matrix<'_, u8> {
+        Matrix::new(&self.bytes, self.columns)
+            .some_rows(self.rows.clone())
+            .scaled(self.divisor.recip())
+    }
+}
+
+impl WeightedSum for ByteRows {
+    fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array {
+        let sums = dot_products(self.matrix(), weights, |block| epilogue.apply(block));
+        Array::new(sums, [self.rows.len(), weights.dims()[0]])
+    }
+
+    fn backward(
+        &self,
+        weights: Matrix,
+        gradient: &[f32],
+        [_, weight]: [bool; 2],
+    ) -> (Option<Array>, Option<Vec<f32>>) {
+        let gradient = Matrix::new(gradient, weights.dims()[0]);
+        (None, weight.then(|| deep_product(gradient.transposed(), self.matrix())))
+    }
+}
+
+/// Floats whose last dimension is the features.
+pub(crate) struct FloatRows(pub Array);
+
+impl WeightedSum for FloatRows {
+    fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array {
+        let [outputs, features] = weights.dims();
+        let input = Matrix::new(self.0.values(), features);
+        let sums = match outputs < FEW_OUTPUTS && features >= 4 * outputs {
+            true => dot_products(input, weights, |block| epilogue.apply(block)),
+            false => product(input, weights.transposed(), |block| epilogue.apply(block)),
+        };
+        let mut shape: Shape = self.0.shape();
+        let last = shape.num_dims() - 1;
+        shape[last] = outputs;
+        Array::new(sums, shape)
+    }
+
+    fn backward(
+        &self,
+        weights: Matrix,
+        gradient: &[f32],
+        [input, weight]: [bool; 2],
+    ) -> (Option<Array>, Option<Vec<f32>>) {
+        let [outputs, features] = weights.dims();
+        let gradient = Matrix::new(gradient, outputs);
+        (
+            input.then(|| Array::new(product(gradient, weights, |_| ()), self.0.shape())),
+            weight.then(|| {
+                deep_product(gradient.transposed(), Matrix::new(self.0.values(), features))
+            }),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::testing::for_many_cases;
+
+    #[test]
+    fn matches_plain_burn() {
+        for_many_cases(150, |case| {
+            let [batch, rows, features, outputs] = [3, 400, 700, 300].map(|most| case.size(most));
+            let (input, weight) =
+                (case.tensor([batch, rows, features]), case.weight([outputs, features]));
+            let finish = case.finish([batch, rows, outputs]);
+            case.compare([linear, plain], |run| run(input.get(), weight.get(), finish.get()));
+        });
+    }
+
+    #[test]
+    fn bytes_match_plain_burn_on_floats() {
+        for_many_cases(150, |case| {
+            let [skipped, rows, columns, outputs] = [3, 900, 6000, 40].map(|most| case.size(most));
+            let bytes: Vec<u8> =
+                (0..(skipped + rows) * columns).map(|_| case.rng.random()).collect();
+            let floats = bytes[skipped * columns..]
+                .iter()
+                .map(|&byte| f32::from(byte) / 255.0)
+                .collect::<Vec<_>>();
+            let floats =
+                Tensor::from_data(TensorData::new(floats, [rows, columns]), &Device::flex());
+            let bytes = ByteRows {
+                bytes: bytes.into(),
+                rows: skipped..skipped + rows,
+                columns,
+                divisor: 255.0,
+            };
+            let (weight, finish) = (case.weight([outputs, columns]), case.finish([rows, outputs]));
+            case.compare([true, false], |tuned| match tuned {
+                true => byte_linear(&bytes, weight.get(), finish.get()),
+                false => plain(floats.clone(), weight.get(), finish.get()),
+            });
+        });
+    }
+}

@@ -1,0 +1,129 @@
+//! Max pooling on channels-last pictures.
+
+use burn::tensor::ops::MaxPoolOptions;
+use burn::tensor::{Tensor, module};
+
+use super::conv::{channels_first, channels_last};
+use super::window::{Geometry, Window};
+use crate::bridge::{Array, Parent, register};
+use crate::cpu::memory::unwritten;
+use crate::cpu::simd::*;
+use crate::cpu::threads::{MEMORY_COST, Shares};
+use crate::{Activation, is_tuned};
+
+/// The largest value of each window, then `activation`.
+///
+/// ReLU gives the same result after pooling as before it, on a fraction of the values.
+pub fn max_pool(input: Tensor<4>, window: Window, activation: Activation) -> Tensor<4> {
+    let shape = Geometry::new(input.dims(), window);
+    if !is_tuned(&input.device()) {
+        return plain(input, window, activation);
+    }
+    let (fused, left_over) = activation.split();
+    let parent = Parent::of(&input);
+    let (output, winners) = forward(
+        shape,
+        Array::of(&input).values(),
+        fused == Activation::Relu,
+        parent.needs_gradient(),
+    );
+    let (output, dims) = (Array::new(output, shape.output_dims(shape.channels)), input.dims());
+    left_over.apply(register(output, [parent], move |gradient, _| {
+        [Some(Array::new(backward(shape, &winners, gradient.values()), dims))]
+    }))
+}
+
+fn plain(input: Tensor<4>, window: Window, activation: Activation) -> Tensor<4> {
+    let options = MaxPoolOptions {
+        kernel_size: [window.size; 2],
+        stride: [window.stride; 2],
+        padding: [(window.padding, window.padding); 2],
+        dilation: [1, 1],
+        ceil_mode: false,
+    };
+    activation.apply(channels_last(module::max_pool2d(channels_first(input), options)))
+}
+
+/// Returns the maxima and, if `remember`, the tap that each came from (-1 where ReLU's zero won).
+fn forward(shape: Geometry, input: &[f32], rectify: bool, remember: bool) -> (Vec<f32>, Vec<f32>) {
+    let ([height, width], channels) = (shape.output_sides(), shape.channels);
+    let row_len = width * channels;
+    let remembered_len = if remember { row_len } else { 0 };
+    let rows = shape.batch * height;
+    let (mut output, mut winners) = (unwritten(rows * row_len), unwritten(rows * remembered_len));
+    let floor = if rectify { 0.0 } else { f32::NEG_INFINITY };
+
+    let shares = Shares::new(rows, input.len() * MEMORY_COST);
+    let outputs = shares.cut(&mut output, |row| row * row_len);
+    let parts = outputs.into_iter().zip(shares.cut(&mut winners, |row| row * remembered_len));
+    shares.run_on(parts, |rows, (output, winners)| {
+        vectorized!(simd => for (index, row) in rows.enumerate() {
+            let (picture, y) = (&input[row / height * shape.picture_len()..], row % height);
+            for x in 0..width {
+                for at in (0..channels).step_by(lanes(simd)) {
+                    let (mut best, mut winner) = (splat(simd, floor), splat(simd, -1.0));
+                    shape.each_tap([y, x], #[inline(always)] |tap, pixel| {
+                        let value = load(simd, &picture[pixel * channels + at..]);
+                        // Asked this way round, NaN wins, so a diverged run is noticed.
+                        let loses = value.simd_le(best);
+                        best = loses.select(best, value);
+                        winner = loses.select(winner, splat(simd, tap as i32 as f32));
+                    });
+                    let start = index * row_len + x * channels;
+                    store(simd, best, &mut output[start + at..start + channels]);
+                    if remember {
+                        store(simd, winner, &mut winners[start + at..start + channels]);
+                    }
+                }
+            }
+        })
+    });
+    (output, winners)
+}
+
+fn backward(shape: Geometry, winners: &[f32], gradient: &[f32]) -> Vec<f32> {
+    let ([height, width], channels) = (shape.output_sides(), shape.channels);
+    let size = shape.window.size;
+    // Windows that cover each pixel exactly once need no cleared buffer to add to.
+    let covers_once = shape.window == Window::tiling(size)
+        && [height * size, width * size] == [shape.height, shape.width];
+    let mut result = unwritten(shape.batch * shape.picture_len());
+    Shares::new(shape.batch, result.len() * MEMORY_COST).fill(&mut result, shape.picture_len(), |pictures, result| {
+        for (picture, result) in pictures.zip(result.chunks_mut(shape.picture_len())) {
+            if !covers_once {
+                result.fill(0.0);
+            }
+            vectorized!(simd => for y in 0..height {
+                for x in 0..width {
+                    let start = ((picture * height + y) * width + x) * channels;
+                    for at in (0..channels).step_by(lanes(simd)) {
+                        let (winner, gradient) = (load(simd, &winners[start + at..]), load(simd, &gradient[start + at..]));
+                        shape.each_tap([y, x], #[inline(always)] |tap, pixel| {
+                            let won = winner.simd_eq(tap as i32 as f32).select(gradient, splat(simd, 0.0));
+                            let target = &mut result[pixel * channels + at..(pixel + 1) * channels];
+                            if covers_once { store(simd, won, target) } else { add_to(simd, won, target) }
+                        });
+                    }
+                }
+            })
+        }
+    });
+    result
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::for_many_cases;
+
+    #[test]
+    fn matches_plain_burn() {
+        for_many_cases(120, |case| {
+            let window = case.pick([Window::tiling(2), Window::tiling(3), Window::same(3, 2)]);
+            let (channels, activation) = (case.size(70), case.activation());
+            let dims = case.pictures_for(window, channels);
+            let input = case.tensor(dims);
+            case.compare([max_pool, plain], |run| run(input.get(), window, activation));
+        });
+    }
+}
