@@ -1,0 +1,283 @@
+//! Line charts as SVG.
+
+use std::ops::Range;
+
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use crate::Error;
+use crate::text::{number, thousands};
+
+/// Plotters rounds to whole units, which makes curves jagged, so a pixel is drawn as many units.
+const UNITS: u32 = 8;
+const LEGEND_ROW: u32 = 20;
+/// A curve with no more points than this marks each with a dot.
+const DOTTED_POINTS: usize = 25;
+/// Values that span more than this factor get a logarithmic axis.
+const LINEAR_SPAN: f64 = 200.0;
+/// Readable on white. A page's style sheet replaces it in the dark.
+const INK: RGBColor = RGBColor(82, 88, 99);
+pub const GREY: RGBColor = RGBColor(148, 154, 165);
+
+type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+
+/// The colour of a chart's `index`th curve. The first eight show on light and dark alike.
+pub fn colour(index: usize) -> RGBColor {
+    const PALETTE: [RGBColor; 8] = [
+        RGBColor(59, 130, 246),
+        RGBColor(234, 106, 28),
+        RGBColor(16, 163, 127),
+        RGBColor(192, 92, 224),
+        RGBColor(202, 160, 16),
+        RGBColor(229, 72, 110),
+        RGBColor(34, 184, 207),
+        RGBColor(150, 112, 84),
+    ];
+    PALETTE.get(index).copied().unwrap_or_else(|| {
+        let (red, green, blue) = Palette99::pick(index).rgb();
+        RGBColor(red, green, blue)
+    })
+}
+
+pub struct Curve {
+    label: String,
+    colour: RGBColor,
+    /// A step, and the value there.
+    points: Vec<(usize, f64)>,
+}
+
+impl Curve {
+    pub fn new(label: &str, colour: RGBColor, points: impl Iterator<Item = (usize, f64)>) -> Self {
+        Self {
+            label: label.to_owned(),
+            colour,
+            points: points.filter(|(_, value)| value.is_finite()).collect(),
+        }
+    }
+}
+
+/// What a chart measures.
+#[derive(Clone, Copy)]
+pub enum Quantity {
+    Cost,
+    Accuracy,
+}
+
+/// Curves against the step.
+pub struct Chart {
+    quantity: Quantity,
+    curves: Vec<Curve>,
+    marked_step: Option<usize>,
+}
+
+impl Chart {
+    pub fn new(quantity: Quantity, mut curves: Vec<Curve>) -> Self {
+        curves.retain(|curve| !curve.points.is_empty());
+        Self {
+            quantity,
+            curves,
+            marked_step: None,
+        }
+    }
+
+    /// Draws a dashed line at `step`.
+    pub fn marking(self, step: Option<usize>) -> Self {
+        Self {
+            marked_step: step,
+            ..self
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.curves.is_empty()
+    }
+
+    /// An SVG with a plot of the given size in pixels, under its legend.
+    pub fn svg(
+        &self,
+        width: u32,
+        height: u32,
+        background: Option<RGBColor>,
+    ) -> Result<String, Error> {
+        let legend = Legend::new(&self.curves, width);
+        let height = height + legend.height();
+        let mut svg = String::new();
+        {
+            let size = (width * UNITS, height * UNITS);
+            let area = SVGBackend::with_string(&mut svg, size).into_drawing_area();
+            if let Some(background) = background {
+                area.fill(&background)?;
+            }
+            let (above, below) = area.split_vertically(legend.height() * UNITS);
+            legend.draw(&above)?;
+            self.draw(&below)?;
+            area.present()?;
+        }
+        let size = |scale| format!(r#"width="{}" height="{}""#, width * scale, height * scale);
+        Ok(svg.replacen(&size(UNITS), &size(1), 1))
+    }
+
+    fn draw(&self, area: &Area) -> Result<(), Error> {
+        let points = || self.curves.iter().flat_map(|curve| &curve.points);
+        let last_step = points().map(|&(step, _)| step).fold(1, usize::max) as f64;
+        let values: Vec<f64> = points().map(|&(_, value)| value).collect();
+        let axis = Axis::new(self.quantity, &values);
+
+        let mut plot = ChartBuilder::on(area)
+            .margin(8 * UNITS)
+            .margin_right(24 * UNITS)
+            .x_label_area_size(40 * UNITS)
+            .y_label_area_size(62 * UNITS)
+            .build_cartesian_2d(0.0..last_step, axis.range.clone())?;
+        plot.configure_mesh()
+            .disable_x_mesh()
+            .max_light_lines(0)
+            .bold_line_style(GREY.mix(0.25).stroke_width(UNITS))
+            .axis_style(TRANSPARENT)
+            .set_all_tick_mark_size(4 * UNITS)
+            .label_style(text_style())
+            .x_labels(last_step.min(5.0) as usize + 1)
+            .x_label_formatter(&|&step| thousands(step.round() as usize))
+            .x_desc("step")
+            .y_labels(axis.ticks())
+            .y_label_formatter(&|&position| axis.label(position))
+            .y_desc(axis.title())
+            .draw()?;
+
+        if let Some(step) = self.marked_step {
+            let ends = [axis.range.start, axis.range.end].map(|end| (step as f64, end));
+            let style = GREY.stroke_width(UNITS);
+            plot.draw_series(DashedLineSeries::new(ends, 4 * UNITS, 4 * UNITS, style))?;
+        }
+        for curve in &self.curves {
+            let dot = if curve.points.len() <= DOTTED_POINTS {
+                3
+            } else {
+                0
+            };
+            let places =
+                (curve.points.iter()).map(|&(step, value)| (step as f64, axis.position(value)));
+            let style = curve.colour.filled().stroke_width(2 * UNITS);
+            plot.draw_series(LineSeries::new(places, style).point_size(dot * UNITS))?;
+        }
+        Ok(())
+    }
+}
+
+fn text_style() -> TextStyle<'static> {
+    ("sans-serif", 16 * UNITS).into_font().color(&INK)
+}
+
+enum Scale {
+    Linear,
+    /// Positions are powers of ten.
+    Logarithmic,
+    Percent,
+}
+
+/// The vertical axis.
+struct Axis {
+    scale: Scale,
+    range: Range<f64>,
+}
+
+impl Axis {
+    fn new(quantity: Quantity, values: &[f64]) -> Self {
+        let values = || values.iter().copied();
+        let highest = values().fold(0.0, f64::max);
+        let lowest_positive = values()
+            .filter(|&value| value > 0.0)
+            .fold(highest, f64::min);
+        let is_narrow = highest <= lowest_positive * LINEAR_SPAN && (1e-3..1e5).contains(&highest);
+        let (scale, range) = match quantity {
+            Quantity::Accuracy => {
+                let lowest = values().fold(1.0, f64::min).clamp(0.0, 0.99);
+                (Scale::Percent, (lowest * 20.0).floor() / 20.0..1.0)
+            }
+            Quantity::Cost if highest == 0.0 => (Scale::Linear, 0.0..1.0),
+            Quantity::Cost if is_narrow => (Scale::Linear, 0.0..highest * 1.05),
+            Quantity::Cost => {
+                let powers = lowest_positive.log10().floor()..highest.log10().floor() + 1.0;
+                (Scale::Logarithmic, powers)
+            }
+        };
+        Self { scale, range }
+    }
+
+    fn position(&self, value: f64) -> f64 {
+        let position = match self.scale {
+            Scale::Logarithmic => value.log10(),
+            Scale::Linear | Scale::Percent => value,
+        };
+        position.max(self.range.start).min(self.range.end)
+    }
+
+    /// The most ticks to draw. A logarithmic axis has them only at whole powers.
+    fn ticks(&self) -> usize {
+        match self.scale {
+            Scale::Logarithmic => (self.range.end - self.range.start).min(7.0) as usize + 1,
+            Scale::Linear | Scale::Percent => 8,
+        }
+    }
+
+    fn label(&self, position: f64) -> String {
+        match self.scale {
+            Scale::Linear => number(position),
+            Scale::Logarithmic => number(10_f64.powf(position)),
+            Scale::Percent => format!("{:.0}%", position * 100.0),
+        }
+    }
+
+    fn title(&self) -> &'static str {
+        match self.scale {
+            Scale::Linear => "cost",
+            Scale::Logarithmic => "cost (log scale)",
+            Scale::Percent => "accuracy",
+        }
+    }
+}
+
+/// The curves' names, in rows above the plot. Plotters' own legend would cover the curves.
+struct Legend<'a> {
+    /// Each curve, with the left edge and the row of its entry.
+    entries: Vec<(&'a Curve, u32, u32)>,
+}
+
+impl<'a> Legend<'a> {
+    const INDENT: u32 = 12;
+    const SWATCH: u32 = 16;
+    /// The viewer chooses the font, so this is a generous guess.
+    const LETTER: u32 = 7;
+
+    fn new(curves: &'a [Curve], width: u32) -> Self {
+        let (mut left, mut row) = (Self::INDENT, 0);
+        let mut entries = Vec::new();
+        for curve in curves {
+            let entry_width = 2 * Self::SWATCH + Self::LETTER * curve.label.len() as u32;
+            if left > Self::INDENT && left + entry_width > width {
+                (left, row) = (Self::INDENT, row + 1);
+            }
+            entries.push((curve, left, row));
+            left += entry_width;
+        }
+        Self { entries }
+    }
+
+    fn height(&self) -> u32 {
+        let rows = self.entries.last().map_or(0, |&(_, _, row)| row + 1);
+        rows * LEGEND_ROW + 12
+    }
+
+    fn draw(&self, area: &Area) -> Result<(), Error> {
+        let style = text_style().pos(Pos::new(HPos::Left, VPos::Center));
+        for &(curve, left, row) in &self.entries {
+            let middle = row * LEGEND_ROW + 16;
+            let at = |offset: u32| (((left + offset) * UNITS) as i32, (middle * UNITS) as i32);
+            let swatch = curve.colour.stroke_width(3 * UNITS);
+            area.draw(&PathElement::new([at(0), at(Self::SWATCH)], swatch))?;
+            area.draw_text(&curve.label, &style, at(Self::SWATCH + 6))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! Pixels, and their encoding for a page.
+
+use std::io::Cursor;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use image::{DynamicImage, GrayImage, ImageFormat, RgbImage};
+
+use crate::Error;
+
+/// A grey or colour picture, a byte per value, in height, width, channel order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Picture {
+    pub width: usize,
+    pub height: usize,
+    /// 1 or 3.
+    pub channels: usize,
+    pub bytes: Vec<u8>,
+}
+
+impl Picture {
+    pub(crate) fn to_image(&self) -> Result<DynamicImage, Error> {
+        self.checked_image().ok_or(Error::PictureShape {
+            width: self.width,
+            height: self.height,
+            channels: self.channels,
+            values: self.bytes.len(),
+        })
+    }
+
+    fn checked_image(&self) -> Option<DynamicImage> {
+        let (width, height) = (self.width.try_into().ok()?, self.height.try_into().ok()?);
+        let bytes = self.bytes.clone();
+        let image: DynamicImage = match self.channels {
+            1 => GrayImage::from_raw(width, height, bytes)?.into(),
+            3 => RgbImage::from_raw(width, height, bytes)?.into(),
+            _ => return None,
+        };
+        let values = self.width * self.height * self.channels;
+        (values > 0 && values == self.bytes.len()).then_some(image)
+    }
+}
+
+pub fn encode(image: &DynamicImage, format: ImageFormat) -> Result<Vec<u8>, Error> {
+    let mut file = Cursor::new(Vec::new());
+    image.write_to(&mut file, format)?;
+    Ok(file.into_inner())
+}
+
+/// A picture as an address that holds the picture itself, so that a page needs no other file.
+pub fn data_url(image: &DynamicImage, format: ImageFormat) -> Result<minijinja::Value, Error> {
+    let mut url = format!("data:{};base64,", format.to_mime_type());
+    BASE64_STANDARD.encode_string(encode(image, format)?, &mut url);
+    Ok(minijinja::Value::from_safe_string(url))
+}
+
+/// The picture itself, or a copy shrunk to `side` pixels on its longer side.
+pub fn at_most(side: u32, image: DynamicImage) -> DynamicImage {
+    if image.width().max(image.height()) > side {
+        image.thumbnail(side, side)
+    } else {
+        image
+    }
+}

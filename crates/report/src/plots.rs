@@ -1,0 +1,89 @@
+//! Which curves each plot shows.
+
+use plotters::style::{RGBColor, WHITE};
+
+use crate::chart::{Chart, Curve, GREY, Quantity, colour};
+use crate::text::number;
+use crate::{Epoch, Error, Metrics};
+
+/// A standalone SVG of the cost against the step: a curve per run, labelled by learning rate.
+pub fn cost_plot(runs: &[Metrics]) -> Result<String, Error> {
+    if runs.is_empty() {
+        return Err(Error::Empty);
+    }
+    compared_costs(runs).svg(720, 400, Some(WHITE))
+}
+
+pub fn compared_costs(runs: &[Metrics]) -> Chart {
+    Chart::new(Quantity::Cost, curve_per_run(runs, step_costs))
+}
+
+/// Validation accuracy if `validated`, and otherwise training accuracy.
+pub fn compared_accuracies(runs: &[Metrics], validated: bool) -> Chart {
+    let accuracy = |epoch: &Epoch| match validated {
+        true => epoch.validation_accuracy,
+        false => Some(epoch.train_accuracy),
+    };
+    let curve = |run: &Metrics, label: &str, colour| per_epoch(run, label, colour, accuracy);
+    Chart::new(Quantity::Accuracy, curve_per_run(runs, curve))
+}
+
+pub fn costs(run: &Metrics) -> Chart {
+    // A small batch's cost is noisy, so the mean over each epoch is drawn on top of it.
+    let in_batches = run.history.iter().any(|epoch| epoch.step > epoch.epoch);
+    let mut curves = if in_batches {
+        let mean = per_epoch(run, "training", colour(0), |epoch| Some(epoch.train_cost));
+        vec![step_costs(run, "one batch", GREY), mean]
+    } else {
+        vec![step_costs(run, "training", colour(0))]
+    };
+    curves.push(per_epoch(run, "validation", colour(1), |epoch| {
+        epoch.validation_cost
+    }));
+    Chart::new(Quantity::Cost, curves).marking(kept_early(run))
+}
+
+pub fn accuracies(run: &Metrics) -> Chart {
+    let curves = vec![
+        per_epoch(run, "training", colour(0), |epoch| {
+            Some(epoch.train_accuracy)
+        }),
+        per_epoch(run, "validation", colour(1), |epoch| {
+            epoch.validation_accuracy
+        }),
+    ];
+    Chart::new(Quantity::Accuracy, curves).marking(kept_early(run))
+}
+
+fn kept_early(run: &Metrics) -> Option<usize> {
+    (run.kept_step < run.steps).then_some(run.kept_step)
+}
+
+fn curve_per_run(
+    runs: &[Metrics],
+    curve: impl Fn(&Metrics, &str, RGBColor) -> Curve,
+) -> Vec<Curve> {
+    let labelled = |(index, run): (usize, &Metrics)| {
+        let label = format!("learning rate {}", number(run.learning_rate));
+        curve(run, &label, colour(index))
+    };
+    runs.iter().enumerate().map(labelled).collect()
+}
+
+fn step_costs(run: &Metrics, label: &str, colour: RGBColor) -> Curve {
+    Curve::new(
+        label,
+        colour,
+        run.costs.iter().map(|cost| (cost.step, cost.cost)),
+    )
+}
+
+fn per_epoch(
+    run: &Metrics,
+    label: &str,
+    colour: RGBColor,
+    value: impl Fn(&Epoch) -> Option<f64>,
+) -> Curve {
+    let points = (run.history.iter()).filter_map(|epoch| Some((epoch.step, value(epoch)?)));
+    Curve::new(label, colour, points)
+}
