@@ -1,21 +1,17 @@
 //! Line charts as SVG.
 
-use std::ops::Range;
-
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use crate::Error;
-use crate::text::{number, thousands};
+use crate::axis::{Axis, Quantity};
+use crate::text::thousands;
 
 /// Plotters rounds to whole units, which makes curves jagged, so a pixel is drawn as many units.
 const UNITS: u32 = 8;
-const LEGEND_ROW: u32 = 20;
 /// A curve with no more points than this marks each with a dot.
 const DOTTED_POINTS: usize = 25;
-/// Values that span more than this factor get a logarithmic axis.
-const LINEAR_SPAN: f64 = 200.0;
 /// Readable on white. A page's style sheet replaces it in the dark.
 const INK: RGBColor = RGBColor(82, 88, 99);
 pub const GREY: RGBColor = RGBColor(148, 154, 165);
@@ -57,26 +53,22 @@ impl Curve {
     }
 }
 
-/// What a chart measures.
-#[derive(Clone, Copy)]
-pub enum Quantity {
-    Cost,
-    Accuracy,
-}
-
 /// Curves against the step.
 pub struct Chart {
     quantity: Quantity,
     curves: Vec<Curve>,
+    /// Where the horizontal axis ends.
+    last_step: usize,
     marked_step: Option<usize>,
 }
 
 impl Chart {
-    pub fn new(quantity: Quantity, mut curves: Vec<Curve>) -> Self {
+    pub fn new(quantity: Quantity, last_step: usize, mut curves: Vec<Curve>) -> Self {
         curves.retain(|curve| !curve.points.is_empty());
         Self {
             quantity,
             curves,
+            last_step,
             marked_step: None,
         }
     }
@@ -120,15 +112,17 @@ impl Chart {
 
     fn draw(&self, area: &Area) -> Result<(), Error> {
         let points = || self.curves.iter().flat_map(|curve| &curve.points);
-        let last_step = points().map(|&(step, _)| step).fold(1, usize::max) as f64;
+        let last_step = points()
+            .map(|&(step, _)| step)
+            .fold(self.last_step.max(1), usize::max) as f64;
         let values: Vec<f64> = points().map(|&(_, value)| value).collect();
         let axis = Axis::new(self.quantity, &values);
 
         let mut plot = ChartBuilder::on(area)
             .margin(8 * UNITS)
             .margin_right(24 * UNITS)
-            .x_label_area_size(40 * UNITS)
-            .y_label_area_size(62 * UNITS)
+            .x_label_area_size(42 * UNITS)
+            .y_label_area_size(68 * UNITS)
             .build_cartesian_2d(0.0..last_step, axis.range.clone())?;
         plot.configure_mesh()
             .disable_x_mesh()
@@ -166,113 +160,46 @@ impl Chart {
 }
 
 fn text_style() -> TextStyle<'static> {
-    ("sans-serif", 16 * UNITS).into_font().color(&INK)
+    ("sans-serif", 17 * UNITS).into_font().color(&INK)
 }
 
-enum Scale {
-    Linear,
-    /// Positions are powers of ten.
-    Logarithmic,
-    Percent,
-}
-
-/// The vertical axis.
-struct Axis {
-    scale: Scale,
-    range: Range<f64>,
-}
-
-impl Axis {
-    fn new(quantity: Quantity, values: &[f64]) -> Self {
-        let values = || values.iter().copied();
-        let highest = values().fold(0.0, f64::max);
-        let lowest_positive = values()
-            .filter(|&value| value > 0.0)
-            .fold(highest, f64::min);
-        let is_narrow = highest <= lowest_positive * LINEAR_SPAN && (1e-3..1e5).contains(&highest);
-        let (scale, range) = match quantity {
-            Quantity::Accuracy => {
-                let lowest = values().fold(1.0, f64::min).clamp(0.0, 0.99);
-                (Scale::Percent, (lowest * 20.0).floor() / 20.0..1.0)
-            }
-            Quantity::Cost if highest == 0.0 => (Scale::Linear, 0.0..1.0),
-            Quantity::Cost if is_narrow => (Scale::Linear, 0.0..highest * 1.05),
-            Quantity::Cost => {
-                let powers = lowest_positive.log10().floor()..highest.log10().floor() + 1.0;
-                (Scale::Logarithmic, powers)
-            }
-        };
-        Self { scale, range }
-    }
-
-    fn position(&self, value: f64) -> f64 {
-        let position = match self.scale {
-            Scale::Logarithmic => value.log10(),
-            Scale::Linear | Scale::Percent => value,
-        };
-        position.max(self.range.start).min(self.range.end)
-    }
-
-    /// The most ticks to draw. A logarithmic axis has them only at whole powers.
-    fn ticks(&self) -> usize {
-        match self.scale {
-            Scale::Logarithmic => (self.range.end - self.range.start).min(7.0) as usize + 1,
-            Scale::Linear | Scale::Percent => 8,
-        }
-    }
-
-    fn label(&self, position: f64) -> String {
-        match self.scale {
-            Scale::Linear => number(position),
-            Scale::Logarithmic => number(10_f64.powf(position)),
-            Scale::Percent => format!("{:.0}%", position * 100.0),
-        }
-    }
-
-    fn title(&self) -> &'static str {
-        match self.scale {
-            Scale::Linear => "cost",
-            Scale::Logarithmic => "cost (log scale)",
-            Scale::Percent => "accuracy",
-        }
-    }
-}
-
-/// The curves' names, in rows above the plot. Plotters' own legend would cover the curves.
+/// The curves' names, in columns above the plot. Plotters' own legend would cover the curves.
 struct Legend<'a> {
-    /// Each curve, with the left edge and the row of its entry.
-    entries: Vec<(&'a Curve, u32, u32)>,
+    curves: &'a [Curve],
+    column_width: u32,
+    columns: u32,
 }
 
 impl<'a> Legend<'a> {
-    const INDENT: u32 = 12;
+    const MARGIN: u32 = 12;
+    const ROW: u32 = 20;
     const SWATCH: u32 = 16;
-    /// The viewer chooses the font, so this is a generous guess.
-    const LETTER: u32 = 7;
+    /// The viewer chooses the font, so this is a generous guess at a letter's width.
+    const LETTER: u32 = 8;
 
     fn new(curves: &'a [Curve], width: u32) -> Self {
-        let (mut left, mut row) = (Self::INDENT, 0);
-        let mut entries = Vec::new();
-        for curve in curves {
-            let entry_width = 2 * Self::SWATCH + Self::LETTER * curve.label.len() as u32;
-            if left > Self::INDENT && left + entry_width > width {
-                (left, row) = (Self::INDENT, row + 1);
-            }
-            entries.push((curve, left, row));
-            left += entry_width;
+        let longest = curves
+            .iter()
+            .map(|curve| curve.label.len())
+            .max()
+            .unwrap_or(0);
+        let column_width = 2 * Self::SWATCH + Self::LETTER * longest as u32;
+        Self {
+            curves,
+            column_width,
+            columns: ((width - Self::MARGIN) / column_width).max(1),
         }
-        Self { entries }
     }
 
     fn height(&self) -> u32 {
-        let rows = self.entries.last().map_or(0, |&(_, _, row)| row + 1);
-        rows * LEGEND_ROW + 12
+        Self::MARGIN + Self::ROW * (self.curves.len() as u32).div_ceil(self.columns)
     }
 
     fn draw(&self, area: &Area) -> Result<(), Error> {
         let style = text_style().pos(Pos::new(HPos::Left, VPos::Center));
-        for &(curve, left, row) in &self.entries {
-            let middle = row * LEGEND_ROW + 16;
+        for (index, curve) in (0..).zip(self.curves) {
+            let left = Self::MARGIN + index % self.columns * self.column_width;
+            let middle = Self::MARGIN + index / self.columns * Self::ROW;
             let at = |offset: u32| (((left + offset) * UNITS) as i32, (middle * UNITS) as i32);
             let swatch = curve.colour.stroke_width(3 * UNITS);
             area.draw(&PathElement::new([at(0), at(Self::SWATCH)], swatch))?;

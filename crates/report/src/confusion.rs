@@ -108,9 +108,9 @@ impl<'a> Confusion<'a> {
 
     /// How strongly to colour a cell, from 0 to 1.
     ///
-    /// The root of its share of the row: a good model's mistakes are rare, and must still show.
+    /// The cube root of its share of the row: a good model's mistakes are rare, and must still show.
     fn strength(&self, truth: usize, predicted: usize) -> f64 {
-        share(self.counts[truth][predicted], self.totals[truth]).map_or(0.0, f64::sqrt)
+        share(self.counts[truth][predicted], self.totals[truth]).map_or(0.0, f64::cbrt)
     }
 
     /// Each cell as `[count, strength in percent]`.

@@ -4,6 +4,7 @@
 //! HTML file with no script and no link to anything else.
 
 mod analysis;
+mod axis;
 mod chart;
 mod confusion;
 mod error;

@@ -2,7 +2,8 @@
 
 use plotters::style::{RGBColor, WHITE};
 
-use crate::chart::{Chart, Curve, GREY, Quantity, colour};
+use crate::axis::Quantity;
+use crate::chart::{Chart, Curve, GREY, colour};
 use crate::text::number;
 use crate::{Epoch, Error, Metrics};
 
@@ -15,7 +16,11 @@ pub fn cost_plot(runs: &[Metrics]) -> Result<String, Error> {
 }
 
 pub fn compared_costs(runs: &[Metrics]) -> Chart {
-    Chart::new(Quantity::Cost, curve_per_run(runs, step_costs))
+    Chart::new(
+        Quantity::Cost,
+        most_steps(runs),
+        curve_per_run(runs, step_costs),
+    )
 }
 
 /// Validation accuracy if `validated`, and otherwise training accuracy.
@@ -25,7 +30,11 @@ pub fn compared_accuracies(runs: &[Metrics], validated: bool) -> Chart {
         false => Some(epoch.train_accuracy),
     };
     let curve = |run: &Metrics, label: &str, colour| per_epoch(run, label, colour, accuracy);
-    Chart::new(Quantity::Accuracy, curve_per_run(runs, curve))
+    Chart::new(
+        Quantity::Accuracy,
+        most_steps(runs),
+        curve_per_run(runs, curve),
+    )
 }
 
 pub fn costs(run: &Metrics) -> Chart {
@@ -40,7 +49,7 @@ pub fn costs(run: &Metrics) -> Chart {
     curves.push(per_epoch(run, "validation", colour(1), |epoch| {
         epoch.validation_cost
     }));
-    Chart::new(Quantity::Cost, curves).marking(kept_early(run))
+    Chart::new(Quantity::Cost, run.steps, curves).marking(kept_early(run))
 }
 
 pub fn accuracies(run: &Metrics) -> Chart {
@@ -52,7 +61,11 @@ pub fn accuracies(run: &Metrics) -> Chart {
             epoch.validation_accuracy
         }),
     ];
-    Chart::new(Quantity::Accuracy, curves).marking(kept_early(run))
+    Chart::new(Quantity::Accuracy, run.steps, curves).marking(kept_early(run))
+}
+
+fn most_steps(runs: &[Metrics]) -> usize {
+    runs.iter().map(|run| run.steps).max().unwrap_or(0)
 }
 
 fn kept_early(run: &Metrics) -> Option<usize> {

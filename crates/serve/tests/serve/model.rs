@@ -1,0 +1,65 @@
+//! A classifier whose answers show which bytes reached it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use purr_serve::{Answer, Classifier, Server};
+use serde_json::json;
+
+use crate::client::Client;
+
+pub const UNREADABLE: &[u8] = b"unreadable";
+pub const FATAL: &[u8] = b"fatal";
+
+/// How many calls are under way, and the most that ever were.
+#[derive(Default)]
+pub struct Load {
+    current: AtomicUsize,
+    pub peak: AtomicUsize,
+}
+
+struct ByteCounter {
+    classes: Vec<String>,
+    load: Arc<Load>,
+}
+
+impl Classifier for ByteCounter {
+    fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    fn is_grey(&self) -> bool {
+        true
+    }
+
+    fn classify(&self, file_bytes: &[u8]) -> Result<Answer, String> {
+        assert!(file_bytes != FATAL, "the test asked for a crash");
+        if file_bytes == UNREADABLE {
+            return Err("not a picture".into());
+        }
+        let others = self.load.current.fetch_add(1, Ordering::SeqCst);
+        self.load.peak.fetch_max(others + 1, Ordering::SeqCst);
+        thread::sleep(Duration::from_millis(20));
+        self.load.current.fetch_sub(1, Ordering::SeqCst);
+        let sum: u64 = file_bytes.iter().map(|&byte| u64::from(byte)).sum();
+        Ok(Answer {
+            prediction: json!({"length": file_bytes.len(), "sum": sum}),
+            seen_png: file_bytes.to_vec(),
+        })
+    }
+}
+
+/// Starts a server that lasts as long as the tests.
+pub fn serve() -> (Client, Arc<Load>) {
+    let load = Arc::<Load>::default();
+    let model = ByteCounter {
+        classes: vec!["<b>猫 & co".into(), "dog".into()],
+        load: load.clone(),
+    };
+    let server = Server::bind(0).unwrap();
+    let client = Client(server.address());
+    thread::spawn(move || server.run("pets", model).unwrap());
+    (client, load)
+}
