@@ -56,6 +56,8 @@ export class Card {
 
   #rank(probabilities) {
     const rows = Object.entries(probabilities).sort(([, a], [, b]) => b - a).map(row);
+    const longestName = Math.max(0, ...Object.keys(probabilities).map((name) => name.length));
+    this.element.style.setProperty("--name-length", longestName);
     const folded = rows.splice(CLASSES_UNFOLDED);
     this.#part(".ranking").replaceChildren(...rows);
     this.#part("details .ranking").replaceChildren(...folded);
