@@ -1,0 +1,8 @@
+//! Getting files that are not in the repository: named data sets and pretrained weights.
+
+mod download;
+mod hub;
+mod named;
+
+pub use hub::hub_file;
+pub use named::{NamedSet, named_set, named_sets};

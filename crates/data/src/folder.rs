@@ -1,0 +1,178 @@
+//! Folders of pictures: one subfolder per class, or `train`, `val` and `test` folders of those.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::classes::{Found, Labels, unite};
+use crate::error::some_of;
+use crate::names::{Part, Words, file_name};
+use crate::picture::entries;
+use crate::{Dataset, Error, Pictures, Result, find_pictures};
+
+/// A folder, with every picture at any depth under it.
+pub(crate) struct Tree {
+    path: PathBuf,
+    pictures: Vec<PathBuf>,
+}
+
+impl Tree {
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self {
+            path: path.to_owned(),
+            pictures: find_pictures(path)?,
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.pictures.len()
+    }
+
+    pub fn into_dataset(self) -> Result<Dataset> {
+        if self.pictures.is_empty() {
+            let problem = "holds no pictures and no data files; put each class's pictures in a subfolder of its own";
+            return Err(Error::invalid(self.path.display(), problem));
+        }
+        let mut warnings = Vec::new();
+        let root = self.unwrapped(|only| only.part().is_none());
+        let mut splits = Vec::new();
+        for (part, tree) in root.parts(&mut warnings)? {
+            // Archives often unpack as `train/train`.
+            let tree = tree.unwrapped(|only| only.part() == Some(part));
+            splits.push(tree.into_split(part, &mut warnings)?);
+        }
+        unite(splits, warnings)
+    }
+
+    fn name(&self) -> String {
+        file_name(&self.path)
+    }
+
+    fn part(&self) -> Option<Part> {
+        Words::of(&self.name()).part()
+    }
+
+    /// The pictures that lie in no subfolder.
+    fn loose(&self) -> impl Iterator<Item = &PathBuf> {
+        self.pictures
+            .iter()
+            .filter(|picture| picture.parent() == Some(&self.path))
+    }
+
+    /// The subfolders that hold pictures.
+    fn children(&self) -> Vec<Self> {
+        let mut children: BTreeMap<OsString, Vec<PathBuf>> = BTreeMap::new();
+        for picture in &self.pictures {
+            let mut steps = picture.strip_prefix(&self.path).unwrap_or(picture).iter();
+            if let (Some(child), Some(_)) = (steps.next(), steps.next()) {
+                children
+                    .entry(child.to_owned())
+                    .or_default()
+                    .push(picture.clone());
+            }
+        }
+        children
+            .into_iter()
+            .map(|(name, pictures)| Self {
+                path: self.path.join(name),
+                pictures,
+            })
+            .collect()
+    }
+
+    /// Steps into a lone subfolder that only wraps other folders.
+    fn unwrapped(self, may_wrap: impl Fn(&Self) -> bool) -> Self {
+        match <[Self; 1]>::try_from(self.children()) {
+            Ok([only])
+                if only.count() == self.count()
+                    && only.loose().next().is_none()
+                    && may_wrap(&only) =>
+            {
+                only.unwrapped(may_wrap)
+            }
+            _ => self,
+        }
+    }
+
+    /// The folder of each split, which is this one itself when its subfolders are classes.
+    fn parts(self, warnings: &mut Vec<String>) -> Result<BTreeMap<Part, Self>> {
+        let children = self.children();
+        // A class may be called "train" too, beside "bus" and "car", but it holds no classes.
+        let holds_classes =
+            |child: &Self| child.part().is_some() && child.loose().count() * 2 < child.count();
+        let all_are_parts =
+            !children.is_empty() && children.iter().all(|child| child.part().is_some());
+        if !all_are_parts && !children.iter().any(holds_classes) {
+            return Ok(BTreeMap::from([(Part::Train, self)]));
+        }
+
+        self.warn_of_loose("split", warnings);
+        let mut parts = BTreeMap::new();
+        for child in children {
+            let name = child.name();
+            let Some(part) = child.part() else {
+                warnings.push(format!(
+                    "{} is not named train, val or test, so it is left out",
+                    child.path.display()
+                ));
+                continue;
+            };
+            if let Some(earlier) = parts.insert(part, child) {
+                let problem = format!(
+                    "both {} and {name} look like the {part} split; rename or move one",
+                    earlier.name()
+                );
+                return Err(Error::invalid(self.path.display(), problem));
+            }
+        }
+        Ok(parts)
+    }
+
+    fn into_split(self, part: Part, warnings: &mut Vec<String>) -> Result<Found> {
+        let classes = self.children();
+        if classes.is_empty() {
+            return Ok(Found {
+                part,
+                pictures: Pictures::from_files(self.pictures),
+                labels: None,
+            });
+        }
+        self.warn_of_loose("class", warnings);
+        for empty in entries(&self.path)?.iter().filter(|entry| entry.is_dir()) {
+            if classes
+                .binary_search_by(|class| class.path.cmp(empty))
+                .is_err()
+            {
+                warnings.push(format!("{} holds no pictures", empty.display()));
+            }
+        }
+        let names: Vec<String> = classes.iter().map(Self::name).collect();
+        let examples = classes
+            .iter()
+            .zip(&names)
+            .flat_map(|(class, name)| std::iter::repeat_n(name.as_str(), class.count()));
+        let labels = Some(Labels::from_names(examples));
+        let pictures = Pictures::from_files(
+            classes
+                .into_iter()
+                .flat_map(|class| class.pictures)
+                .collect(),
+        );
+        Ok(Found {
+            part,
+            pictures,
+            labels,
+        })
+    }
+
+    fn warn_of_loose(&self, kind: &str, warnings: &mut Vec<String>) {
+        let names: Vec<String> = self.loose().map(|picture| file_name(picture)).collect();
+        if !names.is_empty() {
+            warnings.push(format!(
+                "{}: pictures in no {kind} folder are left out: {}",
+                self.path.display(),
+                some_of(&names)
+            ));
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! CSV and TSV: one picture a row, with or without a header and a label column.
+
+mod cells;
+mod columns;
+mod dialect;
+
+use std::io::{Cursor, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::Reading;
+use crate::array::{Array, Data, Element, Numbers};
+use crate::error::{Parsed, refuse, some_of};
+use cells::{Row, Rows, number};
+use columns::Columns;
+use dialect::{Dialect, LineLimit};
+
+pub(super) fn read(name: &str, stream: &mut dyn Read, reading: &mut Reading) -> Parsed<Vec<Array>> {
+    let mut text = LineLimit::new(
+        DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build_with_buffer(stream, vec![0; 1 << 16])?,
+    );
+    let sample = dialect::sample(&mut text)?;
+    let dialect = Dialect::of(&sample)?;
+    let mut rows = Rows::new(Cursor::new(sample).chain(text), dialect.delimiter);
+
+    let mut row = Row::default();
+    let header = dialect.skip_to_data(&mut rows, &mut row)?;
+    let columns = Columns::of(
+        header.as_ref(),
+        &row,
+        dialect.width,
+        reading.options.labels.as_deref(),
+    )?;
+
+    let mut table = Table {
+        columns,
+        ..Table::default()
+    };
+    let mut notes = Vec::new();
+    loop {
+        if table.columns.is_note(&row) {
+            notes.push(row.line());
+        } else if !header
+            .as_ref()
+            .is_some_and(|header| header.same_cells(&row))
+        {
+            table.add(&row)?;
+        }
+        if !rows.next(&mut row)? {
+            break;
+        }
+    }
+    if !notes.is_empty() {
+        reading.warnings.push(format!(
+            "{name}: lines that hold only a note are left out: {}",
+            some_of(&notes)
+        ));
+    }
+    table.into_arrays()
+}
+
+#[derive(Default)]
+struct Table {
+    columns: Columns,
+    count: usize,
+    pixels: Numbers,
+    labels: Vec<String>,
+    /// The line of each label that is not a number.
+    text_label_lines: Vec<u64>,
+    /// The last pixel of each row, which shows whether the labels were there after all.
+    last_pixels: Vec<f32>,
+    row_values: Vec<f32>,
+}
+
+impl Table {
+    fn add(&mut self, row: &Row) -> Parsed<()> {
+        let (line, width) = (row.line(), self.columns.width);
+        if row.len() < width || row.width() > width {
+            refuse!(
+                "line {line} has {} values where the others have {width}; if the file is not truncated, mend or remove that line",
+                row.width()
+            );
+        }
+        self.row_values.clear();
+        for &column in &self.columns.pixels {
+            match number(row.raw(column)) {
+                Some(value) if value.is_finite() => self.row_values.push(value),
+                _ => refuse!(
+                    "line {line}, column {}, has {:?} where a pixel should be; mend or remove that line",
+                    column + 1,
+                    row.text(column)
+                ),
+            }
+        }
+        self.pixels.push(&self.row_values, 0)?;
+        self.last_pixels.extend(self.row_values.last());
+        if let Some(column) = self.columns.label {
+            self.labels.push(label(row, column)?);
+            if number(row.raw(column)).is_none() {
+                self.text_label_lines.push(line);
+            }
+        }
+        self.count += 1;
+        Ok(())
+    }
+
+    fn into_arrays(self) -> Parsed<Vec<Array>> {
+        // One stray word among many numbers is a total or a slip, and not a class.
+        if let [line] = self.text_label_lines[..]
+            && self.count > 4
+        {
+            refuse!(
+                "line {line} has a label that is text, where all the others are numbers; mend or remove that line"
+            );
+        }
+        self.columns
+            .confirm_guess(&self.labels, &self.last_pixels)?;
+        let mut arrays = Vec::new();
+        let has_pixels = !self.columns.pixels.is_empty();
+        if has_pixels {
+            arrays.push(Array::new(
+                "pixels",
+                vec![self.count, self.columns.pixels.len()],
+                Data::Numbers(self.pixels),
+            ));
+        }
+        if self.columns.label.is_some() {
+            arrays.push(Array::new(
+                &self.columns.label_array,
+                vec![self.count],
+                Data::Texts(self.labels),
+            ));
+        }
+        Ok(arrays)
+    }
+}
+
+/// A label as the same text however a number was written: `7`, `7.0` and `7.000e+00`.
+fn label(row: &Row, column: usize) -> Parsed<String> {
+    let text = Element::utf8(row.raw(column))?.trim().to_owned();
+    let is_missing = text.is_empty()
+        || ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "?"].contains(&text.as_str());
+    match number(text.as_bytes()) {
+        _ if is_missing => refuse!(
+            "line {} has no label; give it one, or remove it",
+            row.line()
+        ),
+        _ if let Ok(whole) = text.parse::<i64>() => Ok(whole.to_string()),
+        Some(value) if value == (value as i32) as f32 => Ok((value as i32).to_string()),
+        Some(value) if value.is_finite() => refuse!(
+            "line {} has the label {text}, which is not a class; name the label column with --labels NAME or --labels NUMBER",
+            row.line()
+        ),
+        _ => Ok(text),
+    }
+}

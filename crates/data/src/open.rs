@@ -1,0 +1,157 @@
+//! From what the user typed to the files to read.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::array::Array;
+use crate::error::some_of;
+use crate::formats::{self, Reading};
+use crate::names::{Part, Role, Words, extension, file_name};
+use crate::storage::folder_of;
+use crate::{
+    Dataset, Error, OpenOptions, Pictures, Progress, Result, Split, assemble, folder, is_picture,
+    named_set, named_sets, picture,
+};
+
+impl Dataset {
+    /// Opens a named set, a file or a folder. A name wins over a path: write `./mnist` for a
+    /// folder of that name.
+    pub fn open(source: &str, options: &OpenOptions, progress: Progress) -> Result<Self> {
+        let mut reading = Reading {
+            options,
+            progress,
+            warnings: Vec::new(),
+        };
+        if let Some(set) = named_set(source) {
+            let arrays = set.read(&mut reading)?;
+            return Ok(Self {
+                name: set.name.clone(),
+                ..assemble::dataset(source, arrays, reading)?
+            });
+        }
+
+        let path = Path::new(source);
+        let dataset = if metadata(path)?.is_dir() {
+            open_folder(path, reading)?
+        } else if is_picture(path) || picture::has_picture_extension(path) {
+            let pictures = Pictures::from_files(vec![path.to_owned()]);
+            Self {
+                train: Some(Split {
+                    pictures,
+                    labels: None,
+                }),
+                ..Self::default()
+            }
+        } else {
+            let mut arrays = formats::read_file(path, &mut reading)?;
+            let siblings = siblings(path, arrays.len() == 1);
+            arrays.extend(read_files(&siblings, &mut reading)?);
+            assemble::dataset(source, arrays, reading)?
+        };
+        Ok(Self {
+            name: short_name(path),
+            ..dataset
+        })
+    }
+}
+
+fn metadata(path: &Path) -> Result<fs::Metadata> {
+    fs::metadata(path).map_err(|cause| match cause.kind() {
+        std::io::ErrorKind::NotFound => {
+            let names: Vec<&String> = named_sets().iter().map(|set| &set.name).collect();
+            let problem = format!(
+                "no such file or folder; give a path, or a named set: {}",
+                some_of(&names)
+            );
+            Error::invalid(path.display(), problem)
+        }
+        _ => Error::io(path)(cause),
+    })
+}
+
+fn open_folder(path: &Path, mut reading: Reading) -> Result<Dataset> {
+    let pictures = folder::Tree::read(path)?;
+    let files = data_files(path)?;
+    // A preview may lie beside arrays, and a list of file names beside pictures.
+    if files.is_empty() || pictures.count() > files.len() {
+        return pictures.into_dataset();
+    }
+    let arrays = read_files(&files, &mut reading)?;
+    assemble::dataset(&path.display().to_string(), arrays, reading)
+}
+
+fn read_files(paths: &[PathBuf], reading: &mut Reading) -> Result<Vec<Array>> {
+    let mut arrays = Vec::new();
+    for path in paths {
+        arrays.extend(formats::read_file(path, reading)?);
+    }
+    Ok(arrays)
+}
+
+/// The data files in a folder, or in its only subfolder, as an unpacked archive leaves them.
+fn data_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = picture::entries(folder)?;
+    if let [only] = &entries[..]
+        && only.is_dir()
+        && !only.is_symlink()
+    {
+        return data_files(only);
+    }
+    let is_also_unpacked =
+        |path: &Path| extension(path) == "gz" && path.with_extension("").is_file();
+    Ok(entries
+        .into_iter()
+        .filter(|path| formats::is_data_file(path) && !is_also_unpacked(path))
+        .collect())
+}
+
+/// The files that belong with `path`: a training file's test and validation files and, where each
+/// file `holds_one_array`, the labels that go with pictures or the reverse.
+fn siblings(path: &Path, holds_one_array: bool) -> Vec<PathBuf> {
+    let own = Words::of_file(path);
+    let belongs = |other: &PathBuf| {
+        let words = Words::of_file(other);
+        let is_other_part = own.part() == Some(Part::Train) && words.part() > own.part();
+        let is_twin = is_other_part && words.without_part() == own.without_part();
+        let is_partner = holds_one_array
+            && (is_other_part || words.part() == own.part())
+            && matches!(
+                (own.role(), words.role()),
+                (Some(Role::Pixels), Some(Role::Labels)) | (Some(Role::Labels), Some(Role::Pixels))
+            )
+            && words.without_part().without_role() == own.without_part().without_role();
+        (is_twin || is_partner) && ending(other) == ending(path) && other.is_file()
+    };
+    if own.part() != Some(Part::Train) && !holds_one_array {
+        return Vec::new();
+    }
+    // A folder that cannot be listed may still let its files be read.
+    let neighbours = picture::entries(folder_of(path)).unwrap_or_default();
+    neighbours
+        .iter()
+        .map(|other| path.with_file_name(other.file_name().unwrap_or_default()))
+        .filter(belongs)
+        .collect()
+}
+
+/// The extension that siblings share. IDX files have none, though some look as if they had.
+fn ending(path: &Path) -> String {
+    Some(extension(path))
+        .filter(|ending| !ending.starts_with("idx"))
+        .unwrap_or_default()
+}
+
+/// `train_signs.h5` is `signs`, and `flowers/train` is `flowers`.
+fn short_name(path: &Path) -> String {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let own = if path.is_dir() {
+        Words::of(&file_name(&path))
+    } else {
+        Words::of_file(&path)
+    };
+    [own, Words::of(&file_name(folder_of(&path)))]
+        .into_iter()
+        .map(|words| words.without_part().joined())
+        .find(|name| !name.is_empty())
+        .map_or("data".into(), |name| name.chars().take(40).collect())
+}
