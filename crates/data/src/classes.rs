@@ -46,22 +46,10 @@ pub(crate) fn unite(mut splits: Vec<Found>, warnings: Vec<String>) -> Result<Dat
         .find_map(|split| Some(split.labels.as_ref()?.names.clone()))
         .unwrap_or_default();
     let places: HashMap<&String, u32> = classes.iter().zip(0..).collect();
-    let mut dataset = Dataset {
-        classes: classes.clone(),
-        warnings,
-        ..Dataset::default()
-    };
+    let mut dataset = Dataset { classes: classes.clone(), warnings, ..Dataset::default() };
 
-    for Found {
-        part,
-        pictures,
-        labels,
-    } in splits
-    {
-        let has_labelled_train = dataset
-            .train
-            .as_ref()
-            .is_some_and(|train| train.labels.is_some());
+    for Found { part, pictures, labels } in splits {
+        let has_labelled_train = dataset.train.as_ref().is_some_and(|train| train.labels.is_some());
         if labels.is_none() && has_labelled_train {
             dataset.warnings.push(format!(
                 "{}: the {part} pictures have no labels, so they are left out; `purr predict` can classify them",

@@ -51,10 +51,7 @@ pub struct OpenOptions {
 impl Dataset {
     /// The split to score a model on: test, else validation, else train.
     pub fn held_out(&self) -> Option<&Split> {
-        self.test
-            .as_ref()
-            .or(self.validation.as_ref())
-            .or(self.train.as_ref())
+        self.test.as_ref().or(self.validation.as_ref()).or(self.train.as_ref())
     }
 
     /// Relabels every split to `classes`, matching by name.
@@ -86,10 +83,7 @@ impl Dataset {
                 ));
             }
         }
-        for label in splits
-            .into_iter()
-            .flat_map(|split| split.labels.iter_mut().flatten())
-        {
+        for label in splits.into_iter().flat_map(|split| split.labels.iter_mut().flatten()) {
             *label = new_labels[*label as usize].unwrap_or_default() as u32;
         }
         self.classes = classes.to_vec();

@@ -32,18 +32,12 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn invalid(file: impl Display, problem: impl Into<String>) -> Self {
-        Self::Invalid {
-            file: file.to_string(),
-            problem: problem.into(),
-        }
+        Self::Invalid { file: file.to_string(), problem: problem.into() }
     }
 
     /// For `map_err`: names the path that an operation failed on.
     pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
-        move |cause| Self::Io {
-            path: path.to_owned(),
-            cause,
-        }
+        move |cause| Self::Io { path: path.to_owned(), cause }
     }
 }
 

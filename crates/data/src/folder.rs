@@ -18,10 +18,7 @@ pub(crate) struct Tree {
 
 impl Tree {
     pub fn read(path: &Path) -> Result<Self> {
-        Ok(Self {
-            path: path.to_owned(),
-            pictures: find_pictures(path)?,
-        })
+        Ok(Self { path: path.to_owned(), pictures: find_pictures(path)? })
     }
 
     pub fn count(&self) -> usize {
@@ -54,9 +51,7 @@ impl Tree {
 
     /// The pictures that lie in no subfolder.
     fn loose(&self) -> impl Iterator<Item = &PathBuf> {
-        self.pictures
-            .iter()
-            .filter(|picture| picture.parent() == Some(&self.path))
+        self.pictures.iter().filter(|picture| picture.parent() == Some(&self.path))
     }
 
     /// The subfolders that hold pictures.
@@ -65,18 +60,12 @@ impl Tree {
         for picture in &self.pictures {
             let mut steps = picture.strip_prefix(&self.path).unwrap_or(picture).iter();
             if let (Some(child), Some(_)) = (steps.next(), steps.next()) {
-                children
-                    .entry(child.to_owned())
-                    .or_default()
-                    .push(picture.clone());
+                children.entry(child.to_owned()).or_default().push(picture.clone());
             }
         }
         children
             .into_iter()
-            .map(|(name, pictures)| Self {
-                path: self.path.join(name),
-                pictures,
-            })
+            .map(|(name, pictures)| Self { path: self.path.join(name), pictures })
             .collect()
     }
 
@@ -131,18 +120,11 @@ impl Tree {
     fn into_split(self, part: Part, warnings: &mut Vec<String>) -> Result<Found> {
         let classes = self.children();
         if classes.is_empty() {
-            return Ok(Found {
-                part,
-                pictures: Pictures::from_files(self.pictures),
-                labels: None,
-            });
+            return Ok(Found { part, pictures: Pictures::from_files(self.pictures), labels: None });
         }
         self.warn_of_loose("class", warnings);
         for empty in entries(&self.path)?.iter().filter(|entry| entry.is_dir()) {
-            if classes
-                .binary_search_by(|class| class.path.cmp(empty))
-                .is_err()
-            {
+            if classes.binary_search_by(|class| class.path.cmp(empty)).is_err() {
                 warnings.push(format!("{} holds no pictures", empty.display()));
             }
         }
@@ -152,17 +134,9 @@ impl Tree {
             .zip(&names)
             .flat_map(|(class, name)| std::iter::repeat_n(name.as_str(), class.count()));
         let labels = Some(Labels::from_names(examples));
-        let pictures = Pictures::from_files(
-            classes
-                .into_iter()
-                .flat_map(|class| class.pictures)
-                .collect(),
-        );
-        Ok(Found {
-            part,
-            pictures,
-            labels,
-        })
+        let pictures =
+            Pictures::from_files(classes.into_iter().flat_map(|class| class.pictures).collect());
+        Ok(Found { part, pictures, labels })
     }
 
     fn warn_of_loose(&self, kind: &str, warnings: &mut Vec<String>) {

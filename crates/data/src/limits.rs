@@ -32,9 +32,7 @@ pub fn element_count(shape: &[usize], element_bytes: usize) -> Parsed<usize> {
     // Empty dimensions count as 1 here, so that no product of some of the dimensions overflows.
     let bytes = shape
         .iter()
-        .fold(element_bytes.max(1) as u64, |bytes, &side| {
-            bytes.saturating_mul(side.max(1) as u64)
-        });
+        .fold(element_bytes.max(1) as u64, |bytes, &side| bytes.saturating_mul(side.max(1) as u64));
     if bytes > ARRAY_BYTES.min(isize::MAX as u64) {
         refuse!(
             "declares an array of shape {shape:?}, over the limit of {}; if the file is not damaged, save a part of it",

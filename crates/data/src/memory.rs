@@ -15,10 +15,7 @@ pub fn check_memory(bytes: u64, what: &str) -> Result<()> {
     if bytes < ALWAYS_FITS || (bytes <= available_memory() && can_be_mapped(bytes)) {
         return Ok(());
     }
-    Err(Error::Memory {
-        what: what.into(),
-        needed: bytes,
-    })
+    Err(Error::Memory { what: what.into(), needed: bytes })
 }
 
 fn available_memory() -> u64 {
@@ -40,10 +37,7 @@ fn available_memory() -> u64 {
             false,
             ProcessRefreshKind::nothing().without_tasks(),
         );
-        system
-            .process(pid)?
-            .cgroup_limits()
-            .or_else(|| system.cgroup_limits())
+        system.process(pid)?.cgroup_limits().or_else(|| system.cgroup_limits())
     });
     // The group's "free" figure counts cached files as used, though the kernel gives them up.
     group.map_or(machine, |group| {
@@ -66,10 +60,8 @@ pub(crate) fn reserve<T>(items: &mut Vec<T>, more: usize, what: &str) -> Result<
     }
     let more = more.max(items.len() / 2);
     let bytes = |count: usize| (count as u64).saturating_mul(size_of::<T>() as u64);
-    let refusal = Error::Memory {
-        what: what.into(),
-        needed: bytes(more.saturating_add(items.len())),
-    };
+    let refusal =
+        Error::Memory { what: what.into(), needed: bytes(more.saturating_add(items.len())) };
     match check_memory(bytes(more), what).is_ok() && items.try_reserve_exact(more).is_ok() {
         true => Ok(()),
         false => Err(refusal),

@@ -34,10 +34,7 @@ pub(crate) enum Role {
 
 const PART_WORDS: [(Part, &[&str]); 3] = [
     (Part::Train, &["training", "train", "trn"]),
-    (
-        Part::Validation,
-        &["validation", "validate", "valid", "val", "dev"],
-    ),
+    (Part::Validation, &["validation", "validate", "valid", "val", "dev"]),
     (Part::Test, &["testing", "test", "tst", "t10k"]),
 ];
 
@@ -79,10 +76,7 @@ const ROLE_WORDS: [(Role, &[&str]); 4] = [
 ];
 
 fn meaning<T: Copy>(table: &[(T, &[&str])], word: &str) -> Option<T> {
-    table
-        .iter()
-        .find(|(_, words)| words.contains(&word))
-        .map(|(meaning, _)| *meaning)
+    table.iter().find(|(_, words)| words.contains(&word)).map(|(meaning, _)| *meaning)
 }
 
 /// A name as lower-case words: `X_train`, `trainX` and `xtrain` all have `x` and `train`.
@@ -100,15 +94,8 @@ impl Words {
             after_lower_case = letter.is_lowercase();
             spaced.extend(letter.to_lowercase());
         }
-        let words = spaced
-            .split(|letter: char| !letter.is_alphanumeric())
-            .flat_map(unglue);
-        Self(
-            words
-                .filter(|word| !word.is_empty())
-                .map(String::from)
-                .collect(),
-        )
+        let words = spaced.split(|letter: char| !letter.is_alphanumeric()).flat_map(unglue);
+        Self(words.filter(|word| !word.is_empty()).map(String::from).collect())
     }
 
     /// The words of a file's name, without its folder and extensions.
@@ -147,10 +134,7 @@ impl Words {
     /// Whether this is only a place in a sequence, as `arr_0` and a tuple's `1` are.
     pub fn is_position(&self) -> bool {
         !self.0.is_empty()
-            && self
-                .0
-                .iter()
-                .all(|word| word == "arr" || word.parse::<usize>().is_ok())
+            && self.0.iter().all(|word| word == "arr" || word.parse::<usize>().is_ok())
     }
 
     pub fn without_part(&self) -> Self {
@@ -176,41 +160,23 @@ fn unglue(word: &str) -> [&str; 2] {
     let mut part_words = PART_WORDS.iter().flat_map(|(_, words)| *words);
     part_words
         .find_map(|part| {
-            Some([
-                *part,
-                word.strip_prefix(part)
-                    .or(word.strip_suffix(part))
-                    .filter(is_known)?,
-            ])
+            Some([*part, word.strip_prefix(part).or(word.strip_suffix(part)).filter(is_known)?])
         })
         .unwrap_or([word, ""])
 }
 
 pub(crate) fn file_name(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// A file's last extension in lower case, or nothing.
 pub(crate) fn extension(path: impl AsRef<Path>) -> String {
-    path.as_ref()
-        .extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase()
+    path.as_ref().extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 /// Whether a file or folder was left by an operating system or a tool.
 pub(crate) fn is_junk(name: &str) -> bool {
-    const JUNK: [&str; 6] = [
-        "__macosx",
-        "__pycache__",
-        "thumbs.db",
-        "desktop.ini",
-        "@eadir",
-        "$recycle.bin",
-    ];
+    const JUNK: [&str; 6] =
+        ["__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"];
     name.starts_with('.') || JUNK.iter().any(|junk| name.eq_ignore_ascii_case(junk))
 }

@@ -17,11 +17,7 @@ impl Dataset {
     /// Opens a named set, a file or a folder. A name wins over a path: write `./mnist` for a
     /// folder of that name.
     pub fn open(source: &str, options: &OpenOptions, progress: Progress) -> Result<Self> {
-        let mut reading = Reading {
-            options,
-            progress,
-            warnings: Vec::new(),
-        };
+        let mut reading = Reading { options, progress, warnings: Vec::new() };
         if let Some(set) = named_set(source) {
             let arrays = set.read(&mut reading)?;
             return Ok(Self {
@@ -35,23 +31,14 @@ impl Dataset {
             open_folder(path, reading)?
         } else if is_picture(path) || picture::has_picture_extension(path) {
             let pictures = Pictures::from_files(vec![path.to_owned()]);
-            Self {
-                train: Some(Split {
-                    pictures,
-                    labels: None,
-                }),
-                ..Self::default()
-            }
+            Self { train: Some(Split { pictures, labels: None }), ..Self::default() }
         } else {
             let mut arrays = formats::read_file(path, &mut reading)?;
             let siblings = siblings(path, arrays.len() == 1);
             arrays.extend(read_files(&siblings, &mut reading)?);
             assemble::dataset(source, arrays, reading)?
         };
-        Ok(Self {
-            name: short_name(path),
-            ..dataset
-        })
+        Ok(Self { name: short_name(path), ..dataset })
     }
 }
 
@@ -59,10 +46,8 @@ fn metadata(path: &Path) -> Result<fs::Metadata> {
     fs::metadata(path).map_err(|cause| match cause.kind() {
         std::io::ErrorKind::NotFound => {
             let names: Vec<&String> = named_sets().iter().map(|set| &set.name).collect();
-            let problem = format!(
-                "no such file or folder; give a path, or a named set: {}",
-                some_of(&names)
-            );
+            let problem =
+                format!("no such file or folder; give a path, or a named set: {}", some_of(&names));
             Error::invalid(path.display(), problem)
         }
         _ => Error::io(path)(cause),
@@ -136,19 +121,13 @@ fn siblings(path: &Path, holds_one_array: bool) -> Vec<PathBuf> {
 
 /// The extension that siblings share. IDX files have none, though some look as if they had.
 fn ending(path: &Path) -> String {
-    Some(extension(path))
-        .filter(|ending| !ending.starts_with("idx"))
-        .unwrap_or_default()
+    Some(extension(path)).filter(|ending| !ending.starts_with("idx")).unwrap_or_default()
 }
 
 /// `train_signs.h5` is `signs`, and `flowers/train` is `flowers`.
 fn short_name(path: &Path) -> String {
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let own = if path.is_dir() {
-        Words::of(&file_name(&path))
-    } else {
-        Words::of_file(&path)
-    };
+    let own = if path.is_dir() { Words::of(&file_name(&path)) } else { Words::of_file(&path) };
     [own, Words::of(&file_name(folder_of(&path)))]
         .into_iter()
         .map(|words| words.without_part().joined())

@@ -21,30 +21,19 @@ pub struct Pictures {
 }
 
 pub(crate) enum Source {
-    Array {
-        name: String,
-        pixels: Pixels,
-        scale: Scale,
-    },
+    Array { name: String, pixels: Pixels, scale: Scale },
     Files(Vec<PathBuf>),
 }
 
 impl Pictures {
     pub fn from_files(paths: Vec<PathBuf>) -> Self {
-        Self {
-            source: Arc::new(Source::Files(paths)),
-            selection: None,
-        }
+        Self { source: Arc::new(Source::Files(paths)), selection: None }
     }
 
     /// Pictures in memory. `name` stands for them in messages.
     pub fn from_pixels(name: &str, pixels: Pixels, scale: Scale) -> Self {
         Self {
-            source: Arc::new(Source::Array {
-                name: name.into(),
-                pixels,
-                scale,
-            }),
+            source: Arc::new(Source::Array { name: name.into(), pixels, scale }),
             selection: None,
         }
     }
@@ -121,25 +110,17 @@ impl Pictures {
     /// The pictures at `indices`, in that order. No pixels are copied.
     pub fn select(&self, indices: &[usize]) -> Self {
         let selection: Vec<usize> = indices.iter().map(|&index| self.original(index)).collect();
-        let all = Self {
-            source: self.source.clone(),
-            selection: None,
-        };
+        let all = Self { source: self.source.clone(), selection: None };
         if selection.iter().copied().eq(0..all.len()) {
             return all;
         }
-        Self {
-            selection: Some(Arc::new(selection)),
-            ..all
-        }
+        Self { selection: Some(Arc::new(selection)), ..all }
     }
 
     /// A number for each picture's content, which is the same in every release: XXH3 of a file's
     /// bytes, or of an array's values and shape. An unreadable file's matches no other.
     pub fn fingerprints(&self) -> Vec<u128> {
-        let indices = (0..self.len())
-            .into_par_iter()
-            .map(|index| self.original(index));
+        let indices = (0..self.len()).into_par_iter().map(|index| self.original(index));
         match self.source() {
             Source::Files(paths) => indices
                 .map(|index| hash_file(&paths[index]).unwrap_or_else(|_| rand::random()))
@@ -150,9 +131,7 @@ impl Pictures {
                     Values::Bytes(values) => pixels.picture(values, index),
                     Values::Floats(values) => bytemuck::cast_slice(pixels.picture(values, index)),
                 };
-                indices
-                    .map(|index| xxh3_128_with_seed(content(index), seed))
-                    .collect()
+                indices.map(|index| xxh3_128_with_seed(content(index), seed)).collect()
             }
         }
     }
@@ -162,9 +141,7 @@ impl Pictures {
     }
 
     pub(crate) fn selection(&self) -> Option<&[usize]> {
-        self.selection
-            .as_ref()
-            .map(|selection| selection.as_slice())
+        self.selection.as_ref().map(|selection| selection.as_slice())
     }
 
     /// Where picture `index` is in the source.

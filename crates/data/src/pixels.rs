@@ -18,9 +18,7 @@ pub struct Shape {
 impl Shape {
     /// The number of values in one picture.
     pub fn len(&self) -> usize {
-        self.height
-            .saturating_mul(self.width)
-            .saturating_mul(self.channels)
+        self.height.saturating_mul(self.width).saturating_mul(self.channels)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -32,11 +30,7 @@ impl Shape {
         [1, 3]
             .map(|channels| {
                 let side = (values / channels).isqrt();
-                Self {
-                    height: side,
-                    width: side,
-                    channels,
-                }
+                Self { height: side, width: side, channels }
             })
             .into_iter()
             .find(|shape| shape.height > 1 && shape.len() == values)
@@ -111,10 +105,7 @@ impl Pixels {
             Values::Bytes(values) => Values::Bytes(self.gather(values, indices)),
             Values::Floats(values) => Values::Floats(self.gather(values, indices)),
         };
-        Self {
-            shape: self.shape,
-            values,
-        }
+        Self { shape: self.shape, values }
     }
 
     fn gather<T: Copy>(&self, values: &[T], indices: &[usize]) -> Arc<Vec<T>> {
@@ -159,11 +150,9 @@ pub(crate) const DIMMEST_WHITE: f32 = 16.0;
 
 /// The least and the greatest value.
 pub(crate) fn extremes(values: &[f32]) -> (f32, f32) {
-    values
-        .iter()
-        .fold((f32::INFINITY, f32::NEG_INFINITY), |(low, high), &value| {
-            (low.min(value), high.max(value))
-        })
+    values.iter().fold((f32::INFINITY, f32::NEG_INFINITY), |(low, high), &value| {
+        (low.min(value), high.max(value))
+    })
 }
 
 fn visible(values: &[f32]) -> Vec<u8> {
@@ -171,8 +160,5 @@ fn visible(values: &[f32]) -> Vec<u8> {
         (low, high) if low >= 0.0 && (DIMMEST_WHITE..=255.0).contains(&high) => (0.0, 255.0),
         range => range,
     };
-    values
-        .iter()
-        .map(|value| ((value - low) / (high - low) * 255.0).round() as u8)
-        .collect()
+    values.iter().map(|value| ((value - low) / (high - low) * 255.0).round() as u8).collect()
 }

@@ -91,14 +91,12 @@ impl Pictures {
     /// Makes a model's input of these pictures, in parallel. An array that already has the
     /// model's shape is not copied, and files are never all held at full size.
     pub fn prepare(&self, how: &Preparation, progress: Progress) -> Result<Prepared> {
-        how.accept(self.shape(), self.scale())
-            .map_err(|flaw| flaw.in_file(self.origin()))?;
+        how.accept(self.shape(), self.scale()).map_err(|flaw| flaw.in_file(self.origin()))?;
         match self.source() {
             Source::Files(paths) => self.decode_files(paths, how, progress),
-            Source::Array { pixels, .. } if pixels.shape == how.shape => Ok(Prepared {
-                pixels: self.selected(pixels)?,
-                skipped: Vec::new(),
-            }),
+            Source::Array { pixels, .. } if pixels.shape == how.shape => {
+                Ok(Prepared { pixels: self.selected(pixels)?, skipped: Vec::new() })
+            }
             Source::Array { pixels, .. } => match &pixels.values {
                 Values::Bytes(values) => self.fit_array(pixels, values, how, progress),
                 Values::Floats(values) => self.fit_array(pixels, values, how, progress),
@@ -110,15 +108,8 @@ impl Pictures {
         let Some(selection) = self.selection() else {
             return Ok(pixels.clone());
         };
-        let value_bytes = if matches!(pixels.values, Values::Bytes(_)) {
-            1
-        } else {
-            4
-        };
-        check_memory(
-            (selection.len() * pixels.shape.len() * value_bytes) as u64,
-            &self.origin(),
-        )?;
+        let value_bytes = if matches!(pixels.values, Values::Bytes(_)) { 1 } else { 4 };
+        check_memory((selection.len() * pixels.shape.len() * value_bytes) as u64, &self.origin())?;
         Ok(pixels.select(selection))
     }
 
@@ -142,10 +133,7 @@ impl Pictures {
     ) -> Result<Prepared> {
         self.fill(how.shape, progress, |index, out| {
             picture::fit(
-                View {
-                    shape: pixels.shape,
-                    values: pixels.picture(values, index),
-                },
+                View { shape: pixels.shape, values: pixels.picture(values, index) },
                 how,
                 out,
             )
@@ -161,10 +149,8 @@ impl Pictures {
         make: impl Fn(usize, &mut [T]) -> Parsed<()> + Sync,
     ) -> Result<Prepared> {
         let (count, size) = (self.len(), shape.len());
-        let mut values = zeros(
-            count.saturating_mul(size),
-            &format!("{count} pictures of {shape}"),
-        )?;
+        let mut values =
+            zeros(count.saturating_mul(size), &format!("{count} pictures of {shape}"))?;
         let done = AtomicU64::new(0);
         let skipped: Vec<(usize, Error)> = values
             .par_chunks_mut(size)
@@ -177,28 +163,16 @@ impl Pictures {
                     done.fetch_add(1, Ordering::Relaxed) + 1,
                     count as u64,
                 );
-                made.err()
-                    .map(|flaw| (index, flaw.in_file(self.name(index))))
+                made.err().map(|flaw| (index, flaw.in_file(self.name(index))))
             })
             .collect();
 
         for (earlier_gaps, (gap, _)) in skipped.iter().enumerate() {
-            let next_gap = skipped
-                .get(earlier_gaps + 1)
-                .map_or(count, |(index, _)| *index);
-            values.copy_within(
-                (gap + 1) * size..next_gap * size,
-                (gap - earlier_gaps) * size,
-            );
+            let next_gap = skipped.get(earlier_gaps + 1).map_or(count, |(index, _)| *index);
+            values.copy_within((gap + 1) * size..next_gap * size, (gap - earlier_gaps) * size);
         }
         values.truncate((count - skipped.len()) * size);
-        Ok(Prepared {
-            pixels: Pixels {
-                shape,
-                values: T::values(values),
-            },
-            skipped,
-        })
+        Ok(Prepared { pixels: Pixels { shape, values: T::values(values) }, skipped })
     }
 }
 
@@ -208,10 +182,7 @@ pub fn prepare_encoded(name: &str, file_bytes: &[u8], how: &Preparation) -> Resu
         how.accept(None, Scale::BYTES)?;
         let mut values = zeros(how.shape.len(), "the picture")?;
         how.decode(&mut Cursor::new(file_bytes), &mut values)?;
-        Parsed::Ok(Pixels {
-            shape: how.shape,
-            values: Values::Bytes(Arc::new(values)),
-        })
+        Parsed::Ok(Pixels { shape: how.shape, values: Values::Bytes(Arc::new(values)) })
     };
     prepare().map_err(|flaw| flaw.in_file(name))
 }

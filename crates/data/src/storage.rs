@@ -11,11 +11,9 @@ use crate::{Error, Result};
 /// The folder for downloads and cached features: `PURR_CACHE`, else `purr` in the user's cache
 /// folder. It may not exist yet.
 pub fn cache_folder() -> Result<PathBuf> {
-    path_setting("PURR_CACHE")
-        .or_else(|| Some(dirs::cache_dir()?.join("purr")))
-        .ok_or_else(|| {
-            Error::Unavailable("this user has no cache folder; set PURR_CACHE to one".into())
-        })
+    path_setting("PURR_CACHE").or_else(|| Some(dirs::cache_dir()?.join("purr"))).ok_or_else(|| {
+        Error::Unavailable("this user has no cache folder; set PURR_CACHE to one".into())
+    })
 }
 
 /// An environment variable, unless it is unset or empty.
@@ -24,9 +22,7 @@ pub(crate) fn setting(name: &str) -> Option<String> {
 }
 
 pub(crate) fn path_setting(name: &str) -> Option<PathBuf> {
-    env::var_os(name)
-        .filter(|value| !value.is_empty())
-        .map(PathBuf::from)
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
 /// Writes a file whole or not at all, creating its folder. An earlier file survives a failure.
@@ -55,25 +51,18 @@ impl<'a> Draft<'a> {
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file
-            .as_file_mut()
-            .write_all(bytes)
-            .map_err(Error::io(self.path))
+        self.file.as_file_mut().write_all(bytes).map_err(Error::io(self.path))
     }
 
     pub fn publish(self) -> Result<()> {
         let failed = Error::io(self.path);
         self.file.as_file().sync_all().map_err(&failed)?;
-        self.file
-            .persist(self.path)
-            .map_err(|refusal| failed(refusal.error))?;
+        self.file.persist(self.path).map_err(|refusal| failed(refusal.error))?;
         Ok(())
     }
 }
 
 /// The folder that holds `path`, which is `.` for a bare file name.
 pub(crate) fn folder_of(path: &Path) -> &Path {
-    path.parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."))
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -16,11 +16,7 @@ pub fn stratified_split(
     fraction: f64,
     seed: u64,
 ) -> (Vec<usize>, Vec<usize>) {
-    assert_eq!(
-        labels.len(),
-        fingerprints.len(),
-        "one fingerprint per label"
-    );
+    assert_eq!(labels.len(), fingerprints.len(), "one fingerprint per label");
     let mut groups = groups_of_copies(fingerprints);
     groups.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
 
@@ -32,15 +28,10 @@ pub fn stratified_split(
     let mut held_out = vec![false; labels.len()];
     for group in groups {
         let needs = tally(group.iter().map(|&index| labels[index]));
-        if needs
-            .iter()
-            .all(|(class, count)| vacancies[class] >= *count)
-        {
+        if needs.iter().all(|(class, count)| vacancies[class] >= *count) {
             for index in group {
                 held_out[index] = true;
-                vacancies
-                    .entry(labels[index])
-                    .and_modify(|count| *count -= 1);
+                vacancies.entry(labels[index]).and_modify(|count| *count -= 1);
             }
         }
     }

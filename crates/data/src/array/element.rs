@@ -43,11 +43,7 @@ impl Element {
             Some(("U", size @ 1..)) => (Kind::Utf32, size * 4),
             _ => return Err(Self::unsupported(code)),
         };
-        Ok(Self {
-            kind,
-            bytes,
-            big_endian: code.starts_with('>'),
-        })
+        Ok(Self { kind, bytes, big_endian: code.starts_with('>') })
     }
 
     pub fn unsupported(name: impl std::fmt::Display) -> Flaw {
@@ -72,10 +68,7 @@ impl Element {
         }
         if self.is_text() {
             let raw = read_bytes(stream, count * self.bytes)?;
-            check_memory(
-                (count * (self.bytes + 2 * size_of::<String>())) as u64,
-                "its text",
-            )?;
+            check_memory((count * (self.bytes + 2 * size_of::<String>())) as u64, "its text")?;
             return raw
                 .chunks_exact(self.bytes.max(1))
                 .map(|text| self.text(text))
@@ -140,17 +133,8 @@ impl Element {
         if self.kind != Kind::Utf32 {
             return Self::utf8(raw);
         }
-        let code = if self.big_endian {
-            u32::from_be_bytes
-        } else {
-            u32::from_le_bytes
-        };
-        let codes = raw
-            .as_chunks()
-            .0
-            .iter()
-            .map(|raw| code(*raw))
-            .take_while(|&code| code != 0);
+        let code = if self.big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
+        let codes = raw.as_chunks().0.iter().map(|raw| code(*raw)).take_while(|&code| code != 0);
         codes
             .map(char::from_u32)
             .collect::<Option<_>>()
@@ -175,11 +159,7 @@ type Widener = fn(&[u8], bool, &mut [f32]);
 /// Reads exactly `count` bytes, touching no more memory than the stream really has.
 pub(crate) fn read_bytes(stream: impl Read, count: usize) -> Parsed<Vec<u8>> {
     let mut bytes = Vec::new();
-    reserve(
-        &mut bytes,
-        limits::element_count(&[count], 1)?,
-        "its values",
-    )?;
+    reserve(&mut bytes, limits::element_count(&[count], 1)?, "its values")?;
     match stream.take(count as u64).read_to_end(&mut bytes)? == count {
         true => Ok(bytes),
         false => Err(Flaw::truncated()),

@@ -38,11 +38,7 @@ impl Data {
         match (self, more) {
             (Self::Numbers(numbers), Self::Numbers(more)) => numbers.append(more, expected)?,
             (Self::Texts(texts), Self::Texts(more)) => {
-                reserve(
-                    texts,
-                    expected.saturating_sub(texts.len()).max(more.len()),
-                    "its text",
-                )?;
+                reserve(texts, expected.saturating_sub(texts.len()).max(more.len()), "its text")?;
                 texts.extend_from_slice(more);
             }
             _ => refuse!("mixes numbers and text in one array; save one kind in each"),
@@ -85,13 +81,7 @@ impl Array {
         is_text: bool,
         read: impl FnOnce() -> Parsed<Data> + Send + 'static,
     ) -> Self {
-        Self {
-            file: String::new(),
-            name: name.into(),
-            shape,
-            is_text,
-            read: Box::new(read),
-        }
+        Self { file: String::new(), name: name.into(), shape, is_text, read: Box::new(read) }
     }
 
     pub fn new(name: &str, shape: Vec<usize>, data: Data) -> Self {
@@ -106,10 +96,7 @@ impl Array {
             data.append(&(more.read)()?, 0)?;
             Ok(data)
         };
-        Self {
-            read: Box::new(read),
-            ..self
-        }
+        Self { read: Box::new(read), ..self }
     }
 
     /// `file.h5 (train_set_x)`, for messages.

@@ -30,10 +30,7 @@ impl Default for Numbers {
 
 impl Numbers {
     pub fn whole(bytes: Vec<u8>) -> Self {
-        Self::Bytes {
-            bytes,
-            divisor: 1.0,
-        }
+        Self::Bytes { bytes, divisor: 1.0 }
     }
 
     pub fn of(values: &[f32]) -> Parsed<Self> {
@@ -91,13 +88,9 @@ impl Numbers {
     pub fn append(&mut self, more: &Self, expected: usize) -> Parsed<()> {
         let room = expected.saturating_sub(self.len()).max(more.len());
         match (&mut *self, more) {
-            (
-                Self::Bytes { bytes, divisor },
-                Self::Bytes {
-                    bytes: more,
-                    divisor: same,
-                },
-            ) if divisor == same || bytes.is_empty() => {
+            (Self::Bytes { bytes, divisor }, Self::Bytes { bytes: more, divisor: same })
+                if divisor == same || bytes.is_empty() =>
+            {
                 reserve(bytes, room, WHAT)?;
                 bytes.extend_from_slice(more);
                 *divisor = *same;
@@ -129,10 +122,9 @@ impl Numbers {
             return Ok(self);
         }
         Ok(match self {
-            Self::Bytes { bytes, divisor } => Self::Bytes {
-                bytes: permute(&bytes, shape, axes)?,
-                divisor,
-            },
+            Self::Bytes { bytes, divisor } => {
+                Self::Bytes { bytes: permute(&bytes, shape, axes)?, divisor }
+            }
             Self::Floats(floats) => Self::Floats(permute(&floats, shape, axes)?),
         })
     }
@@ -144,11 +136,7 @@ fn push_bytes(bytes: &mut Vec<u8>, block: &[f32], divisor: f32) -> bool {
     // `as`, this compiles to vector instructions on every processor.
     const ROUNDER: f32 = 8_388_608.0;
     // Only a division by 255 rounds, and programs round it in slightly different ways.
-    let tolerance = if divisor == 255.0 {
-        4.0 * f32::EPSILON
-    } else {
-        0.0
-    };
+    let tolerance = if divisor == 255.0 { 4.0 * f32::EPSILON } else { 0.0 };
 
     let start = bytes.len();
     bytes.resize(start + block.len(), 0);
@@ -196,14 +184,9 @@ fn permute<T: Copy + Default + Send + Sync>(
     }
     let mut permuted = zeros(values.len(), WHAT)?;
     let row_step = stride(axes[0]);
-    permuted
-        .par_chunks_mut(offsets.len())
-        .enumerate()
-        .for_each(|(row, out)| {
-            let source = &values[row * row_step..];
-            out.iter_mut()
-                .zip(&offsets)
-                .for_each(|(value, &offset)| *value = source[offset]);
-        });
+    permuted.par_chunks_mut(offsets.len()).enumerate().for_each(|(row, out)| {
+        let source = &values[row * row_step..];
+        out.iter_mut().zip(&offsets).for_each(|(value, &offset)| *value = source[offset]);
+    });
     Ok(permuted)
 }

@@ -18,9 +18,9 @@ impl NameList {
         let file = array.file.clone();
         let names = match array.read()? {
             Data::Texts(texts) => texts.iter().map(|text| text.trim().into()).collect(),
-            Data::Numbers(numbers) => (0..numbers.len())
-                .map(|index| numbers.get(index).to_string())
-                .collect(),
+            Data::Numbers(numbers) => {
+                (0..numbers.len()).map(|index| numbers.get(index).to_string()).collect()
+            }
         };
         Ok(Self { file, names })
     }
@@ -30,18 +30,11 @@ impl NameList {
         let count = self.names.len();
         let places: HashMap<&String, usize> = self.names.iter().zip(0..).collect();
         let by_name = || {
-            labels
-                .names
-                .iter()
-                .map(|name| places.get(name).copied())
-                .collect::<Option<Vec<_>>>()
+            labels.names.iter().map(|name| places.get(name).copied()).collect::<Option<Vec<_>>>()
         };
         let by_place = |first: usize| {
             let place = |name: &String| {
-                name.parse::<usize>()
-                    .ok()?
-                    .checked_sub(first)
-                    .filter(|&place| place < count)
+                name.parse::<usize>().ok()?.checked_sub(first).filter(|&place| place < count)
             };
             labels.names.iter().map(place).collect::<Option<Vec<_>>>()
         };
@@ -52,15 +45,8 @@ impl NameList {
                 some_of(&self.names)
             );
         };
-        let indices = labels
-            .indices
-            .iter()
-            .map(|&old| new[old as usize] as u32)
-            .collect();
-        Ok(Labels {
-            names: self.names.clone(),
-            indices,
-        })
+        let indices = labels.indices.iter().map(|&old| new[old as usize] as u32).collect();
+        Ok(Labels { names: self.names.clone(), indices })
     }
 
     /// An array called `classes` may also hold a name for each example, which names nothing.
@@ -74,9 +60,7 @@ impl NameList {
 pub(super) fn read(array: Array, count: usize, name_lists: &[NameList]) -> Result<Labels> {
     let (title, shape) = (array.title(), array.shape.clone());
     let usable = || name_lists.iter().filter(|list| list.is_usable());
-    let list = usable()
-        .find(|list| list.file == array.file)
-        .or_else(|| usable().next());
+    let list = usable().find(|list| list.file == array.file).or_else(|| usable().next());
     let labels = match array.read()? {
         Data::Texts(texts) if texts.len() == count => from_texts(&texts),
         Data::Numbers(numbers) if numbers.len() == count => {
@@ -134,12 +118,8 @@ fn hot_places(numbers: &Numbers, count: usize, in_rows: bool) -> Parsed<Vec<f32>
     let classes = numbers.len() / count;
     let (example_step, class_step) = if in_rows { (classes, 1) } else { (1, count) };
     let hot_place = |example: usize| {
-        let row = (0..classes).map(|class| {
-            (
-                class,
-                numbers.get(example * example_step + class * class_step),
-            )
-        });
+        let row = (0..classes)
+            .map(|class| (class, numbers.get(example * example_step + class * class_step)));
         let mut set = row.filter(|(_, value)| *value != 0.0);
         match (set.next(), set.next()) {
             (Some((class, 1.0)), None) => Ok(class as f32),

@@ -38,11 +38,7 @@ impl Layout {
                 matches!(shape[..], [rows, columns] if Shape::square(rows).is_some() && Shape::square(columns).is_none() && rows > columns)
             }
         };
-        let count = if examples_last {
-            shape.remove(shape.len() - 1)
-        } else {
-            shape.remove(0)
-        };
+        let count = if examples_last { shape.remove(shape.len() - 1) } else { shape.remove(0) };
 
         let (picture, order) = match shape[..] {
             [values] => {
@@ -74,16 +70,9 @@ impl Layout {
         let [a, b, c] = picture;
         let (stored, axes) = match examples_last {
             true => ([a, b, c, count], [3, order[0], order[1], order[2]]),
-            false => (
-                [count, a, b, c],
-                [0, order[0] + 1, order[1] + 1, order[2] + 1],
-            ),
+            false => ([count, a, b, c], [0, order[0] + 1, order[1] + 1, order[2] + 1]),
         };
-        Ok(Self {
-            stored,
-            axes,
-            was_flat: shape.len() == 1,
-        })
+        Ok(Self { stored, axes, was_flat: shape.len() == 1 })
     }
 
     pub fn count(&self) -> usize {
@@ -92,11 +81,7 @@ impl Layout {
 
     fn shape(&self) -> Shape {
         let [_, height, width, channels] = self.axes.map(|axis| self.stored[axis]);
-        Shape {
-            height,
-            width,
-            channels,
-        }
+        Shape { height, width, channels }
     }
 
     /// The length of each picture's run of values, if each has one.
@@ -122,9 +107,7 @@ impl Layout {
                 .map(|index| f64::from((numbers.get(index) - numbers.get(index + step)).abs()))
                 .sum()
         };
-        [1, width]
-            .into_iter()
-            .all(|step| roughness(step) < 0.8 * roughness(3 * step))
+        [1, width].into_iter().all(|step| roughness(step) < 0.8 * roughness(3 * step))
     }
 
     pub fn make_planar(&mut self) {

@@ -28,10 +28,8 @@ pub(crate) fn dataset(source: &str, arrays: Vec<Array>, reading: Reading) -> Res
     let mut warnings = reading.warnings;
     let (chosen, name_lists) = roles::choose(arrays, reading.options, &mut warnings)
         .map_err(|flaw| flaw.in_file(source))?;
-    let name_lists = name_lists
-        .into_iter()
-        .map(labels::NameList::read)
-        .collect::<Result<Vec<_>>>()?;
+    let name_lists =
+        name_lists.into_iter().map(labels::NameList::read).collect::<Result<Vec<_>>>()?;
     let mut splits = chosen
         .into_par_iter()
         .map(|chosen| load(chosen, &name_lists))
@@ -52,53 +50,27 @@ pub(crate) fn dataset(source: &str, arrays: Vec<Array>, reading: Reading) -> Res
             "{}: each row is read as a red, a green and a blue plane, as CIFAR's are",
             first.file
         ));
-        splits
-            .iter_mut()
-            .for_each(|split| split.layout.make_planar());
+        splits.iter_mut().for_each(|split| split.layout.make_planar());
     }
 
     let mut found = Vec::new();
-    for (
-        Loaded {
-            part,
-            file,
-            layout,
-            numbers,
-            labels,
-        },
-        range,
-    ) in splits.into_iter().zip(ranges)
-    {
+    for (Loaded { part, file, layout, numbers, labels }, range) in splits.into_iter().zip(ranges) {
         let remarks = [decision.remark(range), layout.remark()];
-        warnings.extend(
-            remarks
-                .into_iter()
-                .flatten()
-                .map(|remark| format!("{file}: {remark}")),
-        );
-        let pixels = decision
-            .apply(numbers)
-            .and_then(|numbers| layout.arrange(numbers, decision.scale()));
+        warnings.extend(remarks.into_iter().flatten().map(|remark| format!("{file}: {remark}")));
+        let pixels =
+            decision.apply(numbers).and_then(|numbers| layout.arrange(numbers, decision.scale()));
         let pictures = Pictures::from_pixels(
             &file,
             pixels.map_err(|flaw| flaw.in_file(&file))?,
             decision.scale(),
         );
-        found.push(Found {
-            part,
-            pictures,
-            labels,
-        });
+        found.push(Found { part, pictures, labels });
     }
     unite(found, warnings)
 }
 
 fn load(
-    Chosen {
-        part,
-        pixels,
-        labels,
-    }: Chosen,
+    Chosen { part, pixels, labels }: Chosen,
     name_lists: &[labels::NameList],
 ) -> Result<Loaded> {
     let (file, title) = (pixels.file.clone(), pixels.title());
@@ -109,14 +81,6 @@ fn load(
             "holds text, not pixels; name the pictures' array with --pixels",
         ));
     };
-    let labels = labels
-        .map(|array| labels::read(array, layout.count(), name_lists))
-        .transpose()?;
-    Ok(Loaded {
-        part,
-        file,
-        layout,
-        numbers,
-        labels,
-    })
+    let labels = labels.map(|array| labels::read(array, layout.count(), name_lists)).transpose()?;
+    Ok(Loaded { part, file, layout, numbers, labels })
 }

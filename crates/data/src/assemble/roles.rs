@@ -40,10 +40,8 @@ impl Candidate {
         };
         let is_position = !array.name.is_empty() && steps[0].is_position();
         // A group called `data` holds labels as well, so a position says more than its name.
-        let role = steps
-            .iter()
-            .find_map(Words::role)
-            .filter(|role| !is_position || *role != Role::Pixels);
+        let role =
+            steps.iter().find_map(Words::role).filter(|role| !is_position || *role != Role::Pixels);
         let part = steps.iter().chain([&file]).find_map(Words::part);
         Self {
             index,
@@ -84,11 +82,8 @@ pub(super) fn choose(
 ) -> Parsed<(Vec<Chosen>, Vec<Array>)> {
     let arrays = join_batches(arrays);
     let contents = listing(&arrays);
-    let mut candidates: Vec<Candidate> = arrays
-        .iter()
-        .enumerate()
-        .map(|(index, array)| Candidate::of(index, array))
-        .collect();
+    let mut candidates: Vec<Candidate> =
+        arrays.iter().enumerate().map(|(index, array)| Candidate::of(index, array)).collect();
     name_by_position(&mut candidates);
     let picks = pick(&mut candidates, options, warnings)
         .map_err(|Flaw(problem)| Flaw(format!("{problem}. It holds:{contents}")))?;
@@ -97,21 +92,12 @@ pub(super) fn choose(
     let mut chosen = Vec::new();
     for (part, (pixels, labels)) in picks {
         let labels = labels.and_then(|index| arrays[index].take());
-        chosen.extend(arrays[pixels].take().map(|pixels| Chosen {
-            part,
-            pixels,
-            labels,
-        }));
+        chosen.extend(arrays[pixels].take().map(|pixels| Chosen { part, pixels, labels }));
     }
     let name_lists = candidates
         .iter()
         .filter(|list| list.role == Some(Role::ClassNames) && list.vector_length().is_some());
-    Ok((
-        chosen,
-        name_lists
-            .filter_map(|list| arrays[list.index].take())
-            .collect(),
-    ))
+    Ok((chosen, name_lists.filter_map(|list| arrays[list.index].take()).collect()))
 }
 
 /// The index of each split's pictures and labels.
@@ -124,25 +110,16 @@ fn pick(
 ) -> Parsed<Picks> {
     obey(candidates, options.pixels.as_deref(), Role::Pixels)?;
     obey(candidates, options.labels.as_deref(), Role::Labels)?;
-    let has_named_pixels = candidates
-        .iter()
-        .any(|array| array.role == Some(Role::Pixels) && array.could_be_pixels());
+    let has_named_pixels =
+        candidates.iter().any(|array| array.role == Some(Role::Pixels) && array.could_be_pixels());
 
     let mut picks = Picks::new();
     // Arrays of no split come last: they are the training split only if no other is.
-    for part in [
-        Some(Part::Train),
-        Some(Part::Validation),
-        Some(Part::Test),
-        None,
-    ] {
+    for part in [Some(Part::Train), Some(Part::Validation), Some(Part::Test), None] {
         if part.is_none() && picks.contains_key(&Part::Train) {
             break;
         }
-        let group: Vec<&Candidate> = candidates
-            .iter()
-            .filter(|array| array.part == part)
-            .collect();
+        let group: Vec<&Candidate> = candidates.iter().filter(|array| array.part == part).collect();
         let is_pixels = |array: &Candidate| match has_named_pixels {
             true => array.role == Some(Role::Pixels),
             false => array.role.is_none() && array.vector_length().is_none(),
@@ -172,16 +149,11 @@ fn pick(
             };
             labels = only(&group, fits, "labels", "--labels")?;
             warnings.extend(labels.map(|labels| {
-                format!(
-                    "{} is taken for the labels; --labels names another array",
-                    labels.name
-                )
+                format!("{} is taken for the labels; --labels names another array", labels.name)
             }));
         }
-        picks.insert(
-            part.unwrap_or(Part::Train),
-            (pixels.index, labels.map(|labels| labels.index)),
-        );
+        picks
+            .insert(part.unwrap_or(Part::Train), (pixels.index, labels.map(|labels| labels.index)));
     }
     if picks.is_empty() {
         refuse!(
@@ -229,28 +201,17 @@ fn only<'a>(
 /// validation and test.
 fn name_by_position(candidates: &mut [Candidate]) {
     let mut groups: BTreeMap<Option<Part>, Vec<&mut Candidate>> = BTreeMap::new();
-    for array in candidates
-        .iter_mut()
-        .filter(|array| array.is_position && array.role.is_none())
-    {
+    for array in candidates.iter_mut().filter(|array| array.is_position && array.role.is_none()) {
         groups.entry(array.part).or_default().push(array);
     }
     for (named_part, group) in groups {
         let row_size = |array: &Candidate| {
-            array
-                .shape
-                .iter()
-                .skip(1)
-                .fold(1usize, |size, &side| size.saturating_mul(side))
+            array.shape.iter().skip(1).fold(1usize, |size, &side| size.saturating_mul(side))
         };
-        let largest = group
-            .iter()
-            .filter(|array| array.could_be_pixels())
-            .map(|array| row_size(array))
-            .max();
-        let (pixels, labels): (Vec<_>, Vec<_>) = group
-            .into_iter()
-            .partition(|array| Some(row_size(array)) == largest);
+        let largest =
+            group.iter().filter(|array| array.could_be_pixels()).map(|array| row_size(array)).max();
+        let (pixels, labels): (Vec<_>, Vec<_>) =
+            group.into_iter().partition(|array| Some(row_size(array)) == largest);
         let parts: &[Part] = match (named_part, pixels.len()) {
             (_, count) if count != labels.len() => continue,
             (_, 1) => &[],
@@ -291,11 +252,8 @@ fn listing(arrays: &[Array]) -> String {
     const SHOWN: usize = 30;
     let is_one_file = arrays.iter().all(|array| array.file == arrays[0].file);
     let line = |array: &Array| {
-        let name = if is_one_file && !array.name.is_empty() {
-            array.name.clone()
-        } else {
-            array.title()
-        };
+        let name =
+            if is_one_file && !array.name.is_empty() { array.name.clone() } else { array.title() };
         format!("\n  {name} {:?}", array.shape)
     };
     let lines: String = arrays.iter().take(SHOWN).map(line).collect();

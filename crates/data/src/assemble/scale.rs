@@ -38,18 +38,13 @@ impl Range {
             }
             Numbers::Floats(floats) => {
                 let is_broken = |block: &[f32]| {
-                    block
-                        .iter()
-                        .fold(false, |broken, value| broken | !value.is_finite())
+                    block.iter().fold(false, |broken, value| broken | !value.is_finite())
                 };
                 if floats.par_chunks(BLOCK).any(is_broken) {
-                    let index = floats
-                        .iter()
-                        .position(|value| !value.is_finite())
-                        .unwrap_or_default();
-                    let place = values_per_picture.map_or(String::new(), |size| {
-                        format!(" in picture {}", index / size)
-                    });
+                    let index =
+                        floats.iter().position(|value| !value.is_finite()).unwrap_or_default();
+                    let place = values_per_picture
+                        .map_or(String::new(), |size| format!(" in picture {}", index / size));
                     refuse!(
                         "has a pixel that is {}{place}; remove such pictures, or replace those values",
                         floats[index]
@@ -120,13 +115,7 @@ impl Decision {
                 let expected = bytes.len();
                 Numbers::Bytes { bytes, divisor }.map_into(&mut scaled, expected, |value| value)?;
             }
-            (
-                Self::Unit,
-                Numbers::Bytes {
-                    mut bytes,
-                    divisor: 1.0,
-                },
-            ) => {
+            (Self::Unit, Numbers::Bytes { mut bytes, divisor: 1.0 }) => {
                 bytes.iter_mut().for_each(|byte| *byte *= 255);
                 scaled = Numbers::whole(bytes);
             }
@@ -146,16 +135,14 @@ impl Decision {
 
     /// What the user should know about how a split was read.
     pub fn remark(self, split: Range) -> Option<String> {
-        let Range {
-            low, high, divisor, ..
-        } = split;
+        let Range { low, high, divisor, .. } = split;
         match self {
             Self::Raw => Some(format!(
                 "values from {low} to {high} are neither 0..1 nor 0..255, so they are used as they are; a model trained on them cannot read picture files"
             )),
-            Self::SixteenBit => Some(format!(
-                "whole values up to {high} are read as 16-bit, where 65535 is white"
-            )),
+            Self::SixteenBit => {
+                Some(format!("whole values up to {high} are read as 16-bit, where 65535 is white"))
+            }
             Self::Byte if high <= DIMMEST_WHITE && divisor.is_none_or(|divisor| divisor == 1.0) => {
                 Some(format!(
                     "values reach only {high} where 255 is white, so the pictures are nearly black; scale all splits alike, to 0..1 or 0..255"

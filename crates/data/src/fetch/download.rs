@@ -68,16 +68,10 @@ impl Place {
                 Ok((Box::new(file), length))
             }
             Self::Address(address) => {
-                let body = agent()
-                    .get(address)
-                    .call()
-                    .map_err(|cause| self.failure(cause))?
-                    .into_body();
+                let body =
+                    agent().get(address).call().map_err(|cause| self.failure(cause))?.into_body();
                 let length = body.content_length().unwrap_or(0);
-                Ok((
-                    Box::new(body.into_reader().take(limits::ARRAY_BYTES)),
-                    length,
-                ))
+                Ok((Box::new(body.into_reader().take(limits::ARRAY_BYTES)), length))
             }
         }
     }
@@ -104,24 +98,13 @@ impl Place {
             keep(&block)?;
             block.clear();
         }
-        let digest: String = hasher
-            .finalize()
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
-        if sha256
-            .iter()
-            .any(|allowed| allowed.as_ref().eq_ignore_ascii_case(&digest))
-        {
+        let digest: String = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        if sha256.iter().any(|allowed| allowed.as_ref().eq_ignore_ascii_case(&digest)) {
             return Ok(());
         }
         let cause = impostor(&head.unwrap_or_default())
-            .map_or("is truncated, damaged or another file".into(), |flaw| {
-                flaw.0
-            });
-        Err(self.failure(format_args!(
-            "has the wrong SHA-256 checksum ({digest}): it {cause}"
-        )))
+            .map_or("is truncated, damaged or another file".into(), |flaw| flaw.0);
+        Err(self.failure(format_args!("has the wrong SHA-256 checksum ({digest}): it {cause}")))
     }
 }
 
@@ -138,11 +121,7 @@ impl fmt::Display for Place {
 fn agent() -> Agent {
     let [brief, patient] = [10, 60].map(|seconds| Some(Duration::from_secs(seconds)));
     Agent::config_builder()
-        .tls_config(
-            TlsConfig::builder()
-                .root_certs(RootCerts::PlatformVerifier)
-                .build(),
-        )
+        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
         .user_agent(concat!("purr/", env!("CARGO_PKG_VERSION")))
         // A server that inflated a `.gz` file on the way would change its checksum.
         .accept_encoding("identity")

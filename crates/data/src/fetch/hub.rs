@@ -16,19 +16,12 @@ pub fn hub_file(
     progress: Progress,
 ) -> Result<PathBuf> {
     let folder = format!("models--{}", repository.replace('/', "--"));
-    let path = hub_cache()?
-        .join(folder)
-        .join("snapshots")
-        .join(revision)
-        .join(file);
+    let path = hub_cache()?.join(folder).join("snapshots").join(revision).join(file);
     if path.is_file() {
         return Ok(path);
     }
     let endpoint = setting("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
-    let place = Place::under(
-        &endpoint,
-        &format!("{repository}/resolve/{revision}/{file}"),
-    );
+    let place = Place::under(&endpoint, &format!("{repository}/resolve/{revision}/{file}"));
     let unavailable = |why: String| {
         Error::Unavailable(format!(
             "cannot get {file} of {repository} ({why}); try again when online, or download {place} elsewhere and put it at {}",
@@ -38,9 +31,7 @@ pub fn hub_file(
     if setting("HF_HUB_OFFLINE")
         .is_some_and(|value| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str()))
     {
-        return Err(unavailable(
-            "it is not cached, and HF_HUB_OFFLINE is set".into(),
-        ));
+        return Err(unavailable("it is not cached, and HF_HUB_OFFLINE is set".into()));
     }
     match place.copy_to(&path, &[sha256], progress) {
         Err(Error::Invalid { problem, .. }) => Err(unavailable(problem)),
@@ -53,11 +44,9 @@ fn hub_cache() -> Result<PathBuf> {
     let user_cache =
         || path_setting("XDG_CACHE_HOME").or_else(|| Some(dirs::home_dir()?.join(".cache")));
     let home = || path_setting("HF_HOME").or_else(|| Some(user_cache()?.join("huggingface")));
-    path_setting("HF_HUB_CACHE")
-        .or_else(|| Some(home()?.join("hub")))
-        .ok_or_else(|| {
-            Error::Unavailable(
-                "this user has no home folder; set HF_HOME to a folder for model weights".into(),
-            )
-        })
+    path_setting("HF_HUB_CACHE").or_else(|| Some(home()?.join("hub"))).ok_or_else(|| {
+        Error::Unavailable(
+            "this user has no home folder; set HF_HOME to a folder for model weights".into(),
+        )
+    })
 }

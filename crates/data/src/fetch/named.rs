@@ -12,10 +12,8 @@ use crate::storage::{path_setting, setting};
 use crate::{Error, Fit, Progress, Result, cache_folder};
 
 /// Files that are built into the program, so that it has data wherever it is installed.
-static EMBEDDED: [(&str, &[u8]); 1] = [(
-    "mnist.pkl.gz",
-    include_bytes!("../../../../datasets/mnist.pkl.gz"),
-)];
+static EMBEDDED: [(&str, &[u8]); 1] =
+    [("mnist.pkl.gz", include_bytes!("../../../../datasets/mnist.pkl.gz"))];
 
 /// A data set that is known by name.
 #[derive(Debug, Deserialize)]
@@ -112,18 +110,12 @@ impl NamedSet {
         let mut places = Vec::new();
         if let Some(mirror) = setting("PURR_DATA_MIRROR") {
             if !self.folder.is_empty() {
-                places.push(Place::under(
-                    &mirror,
-                    &format!("{}/{}", self.folder, file.name),
-                ));
+                places.push(Place::under(&mirror, &format!("{}/{}", self.folder, file.name)));
             }
             places.push(Place::under(&mirror, &file.name));
         }
         let is_offline = setting("PURR_OFFLINE").is_some_and(|value| value != "0");
-        let sources = self
-            .sources
-            .iter()
-            .map(|source| Place::under(source, &file.name));
+        let sources = self.sources.iter().map(|source| Place::under(source, &file.name));
         places.extend(sources.filter(|place| !is_offline || matches!(place, Place::File(_))));
         places.retain(|place| !matches!(place, Place::File(path) if !path.exists()));
         places
@@ -131,10 +123,7 @@ impl NamedSet {
 
     fn unavailable(&self, folder: &Path, failures: &[Error]) -> Error {
         let names: Vec<&str> = self.files.iter().map(|file| file.name.as_str()).collect();
-        let tried: String = failures
-            .iter()
-            .map(|failure| format!("\n  {failure}"))
-            .collect();
+        let tried: String = failures.iter().map(|failure| format!("\n  {failure}")).collect();
         Error::Unavailable(format!(
             "cannot get the {} data set.{tried}\nPut {} in {}, or set PURR_DATA_MIRROR to a folder or URL that has them. \
              MNIST needs no download: try `cargo xtask train-mnist` or `purr train mnist`.",

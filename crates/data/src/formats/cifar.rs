@@ -26,11 +26,7 @@ pub(super) fn read_batch(stream: &mut dyn BufRead) -> Parsed<Vec<Array>> {
     }
     let count = labels.len();
     Ok(vec![
-        Array::new(
-            "images",
-            vec![count, 3, SIDE, SIDE],
-            Data::Numbers(Numbers::whole(pixels)),
-        ),
+        Array::new("images", vec![count, 3, SIDE, SIDE], Data::Numbers(Numbers::whole(pixels))),
         Array::new("labels", vec![count], Data::Numbers(Numbers::whole(labels))),
     ])
 }
@@ -38,9 +34,5 @@ pub(super) fn read_batch(stream: &mut dyn BufRead) -> Parsed<Vec<Array>> {
 pub(super) fn read_names(stream: &mut dyn BufRead) -> Parsed<Vec<Array>> {
     let text = std::io::read_to_string(stream.take(1 << 16))?;
     let names: Vec<String> = text.split_whitespace().map(String::from).collect();
-    Ok(vec![Array::new(
-        "label_names",
-        vec![names.len()],
-        Data::Texts(names),
-    )])
+    Ok(vec![Array::new("label_names", vec![names.len()], Data::Texts(names))])
 }

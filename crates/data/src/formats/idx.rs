@@ -22,12 +22,7 @@ pub(super) fn read(stream: &mut dyn BufRead) -> Parsed<Vec<Array>> {
     for _ in 0..dimensions {
         shape.push(u32::from_be_bytes(read_array(stream)?) as usize);
     }
-    let data = Element {
-        kind,
-        bytes,
-        big_endian: true,
-    }
-    .read(&shape, &mut *stream)?;
+    let data = Element { kind, bytes, big_endian: true }.read(&shape, &mut *stream)?;
     expect_end(stream)?;
     Ok(vec![Array::new("", shape, data)])
 }

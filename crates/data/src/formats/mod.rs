@@ -31,13 +31,7 @@ pub(crate) struct Reading<'a> {
 pub(crate) fn read_file(path: &Path, reading: &mut Reading) -> Result<Vec<Array>> {
     let file = File::open(path).map_err(Error::io(path))?;
     let length = file.metadata().map_err(Error::io(path))?.len();
-    read(
-        &path.display().to_string(),
-        Some(path),
-        file,
-        length,
-        reading,
-    )
+    read(&path.display().to_string(), Some(path), file, length, reading)
 }
 
 /// Reads a file that is built into the program.
@@ -55,11 +49,7 @@ fn read(
     let what = format!("Reading {}", file_name(Path::new(name)));
     let progress = reading.progress;
     let mut stream = Reporting::new(stream, |done| progress(&what, done, length));
-    let input = Input {
-        name,
-        path,
-        wrappings: 0,
-    };
+    let input = Input { name, path, wrappings: 0 };
     let arrays = guarded(|| input.read(&mut stream, reading)).map_err(|flaw| flaw.in_file(name))?;
     progress(&what, length, length);
     Ok(arrays)
@@ -76,10 +66,7 @@ struct Input<'a> {
 impl Input<'_> {
     fn read(&self, stream: &mut dyn Read, reading: &mut Reading) -> Parsed<Vec<Array>> {
         if self.wrappings > limits::WRAPPINGS {
-            refuse!(
-                "is packed more than the limit of {} times over; unpack it",
-                limits::WRAPPINGS
-            );
+            refuse!("is packed more than the limit of {} times over; unpack it", limits::WRAPPINGS);
         }
         let head = head_of(stream)?;
         let format = recognise(self.name, &head)?;
@@ -92,9 +79,9 @@ impl Input<'_> {
             (Format::Hdf5 | Format::Zip, None) => {
                 refuse!("is an HDF5 or npz file inside an archive; unpack it")
             }
-            (Format::Gzip, _) => self
-                .inner(self.name)
-                .read(&mut Inflating::new(stream), reading)?,
+            (Format::Gzip, _) => {
+                self.inner(self.name).read(&mut Inflating::new(stream), reading)?
+            }
             (Format::Tar, _) => self.read_members(stream, reading)?,
             (Format::Npy, _) => npy::read(stream)?,
             (Format::Pickle, _) => pickle::read(stream)?,
@@ -110,11 +97,7 @@ impl Input<'_> {
     }
 
     fn inner<'a>(&self, name: &'a str) -> Input<'a> {
-        Input {
-            name,
-            path: None,
-            wrappings: self.wrappings + 1,
-        }
+        Input { name, path: None, wrappings: self.wrappings + 1 }
     }
 
     /// Reads the data files in a tar archive, as if they lay in a folder.
@@ -126,10 +109,8 @@ impl Input<'_> {
             let head = head_of(&mut member)?;
             if !is_junk(&name) && recognise::is_data(&name, &head) {
                 let name = format!("{}/{name}", self.name);
-                arrays.extend(
-                    self.inner(&name)
-                        .read(&mut Cursor::new(head).chain(member), reading)?,
-                );
+                arrays
+                    .extend(self.inner(&name).read(&mut Cursor::new(head).chain(member), reading)?);
                 limits::check_container(0, arrays.len())?;
             }
         }

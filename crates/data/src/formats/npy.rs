@@ -20,11 +20,7 @@ pub(super) fn read(stream: &mut dyn BufRead) -> Parsed<Vec<Array>> {
     if header.is_pickled() {
         return pickle::read(stream);
     }
-    Ok(vec![Array::new(
-        "",
-        header.shape.clone(),
-        header.read_data(stream)?,
-    )])
+    Ok(vec![Array::new("", header.shape.clone(), header.read_data(stream)?)])
 }
 
 /// Lists an archive's arrays. Each is inflated only when it is wanted.
@@ -34,18 +30,14 @@ pub(super) fn read_archive(path: &Path) -> Parsed<Vec<Array>> {
     for index in 0..archive.len() {
         let mut member = archive.by_index(index)?;
         let name = member.name()?.into_owned();
-        let Some(name) = name
-            .strip_suffix(".npy")
-            .filter(|name| !name.split('/').any(is_junk))
+        let Some(name) = name.strip_suffix(".npy").filter(|name| !name.split('/').any(is_junk))
         else {
             continue;
         };
         let header = Header::read(&mut member)?;
         let is_text = header.is_pickled() || header.element().is_ok_and(Element::is_text);
         let path = path.to_owned();
-        arrays.push(Array::lazy(name, header.shape, is_text, move || {
-            read_member(&path, index)
-        }));
+        arrays.push(Array::lazy(name, header.shape, is_text, move || read_member(&path, index)));
         limits::check_container(0, arrays.len())?;
     }
     if arrays.is_empty() {
@@ -98,14 +90,10 @@ impl Header {
 
         let mut raw = read_array::<8>(stream)?.to_vec();
         let length_field = read_bytes(&mut *stream, if raw[6] == 1 { 2 } else { 4 })?;
-        let length = length_field
-            .iter()
-            .rev()
-            .fold(0, |length, &byte| length << 8 | usize::from(byte));
+        let length =
+            length_field.iter().rev().fold(0, |length, &byte| length << 8 | usize::from(byte));
         if length > LONGEST {
-            return Err(Flaw::damaged(format_args!(
-                "its header declares {length} bytes"
-            )));
+            return Err(Flaw::damaged(format_args!("its header declares {length} bytes")));
         }
         let text = read_bytes(stream, length)?;
         if text.iter().filter(|byte| b"([{".contains(byte)).count() > MOST_BRACKETS {
@@ -121,11 +109,7 @@ impl Header {
             .iter()
             .map(|&side| usize::try_from(side).unwrap_or(usize::MAX))
             .collect();
-        Ok(Self {
-            shape,
-            dtype: header.dtype(),
-            order: header.order(),
-        })
+        Ok(Self { shape, dtype: header.dtype(), order: header.order() })
     }
 
     fn is_pickled(&self) -> bool {

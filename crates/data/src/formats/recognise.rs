@@ -41,8 +41,7 @@ const OTHERS: [(&[u8], &str); 9] = [
 fn by_signature(name: &str, head: &[u8]) -> Option<Format> {
     let name = file_name(Path::new(name));
     let has = |offset: usize, signature: &[u8]| {
-        head.get(offset..)
-            .is_some_and(|rest| rest.starts_with(signature))
+        head.get(offset..).is_some_and(|rest| rest.starts_with(signature))
     };
     Some(match head {
         [0x1f, 0x8b, 8, ..] => Format::Gzip,
@@ -77,13 +76,7 @@ pub(super) fn recognise(name: &str, head: &[u8]) -> Parsed<Format> {
         }
         (true, ending) if BINARY_EXTENSIONS.contains(&ending) => {
             let text = String::from_utf8_lossy(head);
-            let start: String = text
-                .lines()
-                .next()
-                .unwrap_or_default()
-                .chars()
-                .take(60)
-                .collect();
+            let start: String = text.lines().next().unwrap_or_default().chars().take(60).collect();
             refuse!("is not a .{ending} file but text that begins {start:?}; download it again")
         }
         (true, _) => Ok(Format::Table),
@@ -105,19 +98,11 @@ pub(crate) fn impostor(head: &[u8]) -> Option<Flaw> {
     } else if text.starts_with("version https://git-lfs") {
         "is a Git LFS pointer, not the file itself; run `git lfs pull`, or download the file".into()
     } else if text.starts_with('<')
-        && ["<!doctype html", "<html", "<head", "<body"]
-            .iter()
-            .any(|tag| text.contains(tag))
+        && ["<!doctype html", "<html", "<head", "<body"].iter().any(|tag| text.contains(tag))
     {
         "is an HTML page, not the file itself; download the raw file rather than the page that shows it".into()
     } else {
-        format!(
-            "is {}",
-            OTHERS
-                .iter()
-                .find(|(signature, _)| head.starts_with(signature))?
-                .1
-        )
+        format!("is {}", OTHERS.iter().find(|(signature, _)| head.starts_with(signature))?.1)
     };
     Some(Flaw(problem))
 }
@@ -134,10 +119,7 @@ pub(super) fn is_data(name: &str, head: &[u8]) -> bool {
 }
 
 pub(crate) fn is_data_file(path: &Path) -> bool {
-    let head = || {
-        File::open(path)
-            .and_then(|mut file| super::head_of(&mut file))
-            .unwrap_or_default()
-    };
+    let head =
+        || File::open(path).and_then(|mut file| super::head_of(&mut file)).unwrap_or_default();
     path.is_file() && is_data(&file_name(path), &head())
 }

@@ -20,11 +20,7 @@ pub(super) struct Reporting<R, F> {
 
 impl<R, F: Fn(u64)> Reporting<R, F> {
     pub fn new(stream: R, report: F) -> Self {
-        Self {
-            stream,
-            done: 0,
-            report,
-        }
+        Self { stream, done: 0, report }
     }
 }
 
@@ -46,10 +42,7 @@ pub(super) struct Inflating<R> {
 
 impl<R: BufRead> Inflating<R> {
     pub fn new(stream: R) -> Self {
-        Self {
-            decoder: MultiGzDecoder::new(stream.take(u64::MAX)),
-            inflated: 0,
-        }
+        Self { decoder: MultiGzDecoder::new(stream.take(u64::MAX)), inflated: 0 }
     }
 }
 
@@ -59,10 +52,7 @@ impl<R: BufRead> Read for Inflating<R> {
         let length = self.decoder.read(&mut out[..step])?;
         self.inflated += length as u64;
         let compressed = u64::MAX - self.decoder.get_ref().limit();
-        if self.inflated
-            > compressed
-                .saturating_mul(INFLATION)
-                .clamp(FREELY_INFLATED, ARRAY_BYTES)
+        if self.inflated > compressed.saturating_mul(INFLATION).clamp(FREELY_INFLATED, ARRAY_BYTES)
         {
             return Err(over_limit(format!(
                 "inflates past the limit of {INFLATION} times its size or {}; if it is real data, unpack it first",

@@ -37,11 +37,7 @@ pub(crate) fn decode(
             format => {
                 let mut decoder = decoder(file, format)?;
                 let (width, height) = decoder.dimensions();
-                turn.admit(
-                    width.into(),
-                    height.into(),
-                    decoder.total_bytes().saturating_mul(2),
-                )?;
+                turn.admit(width.into(), height.into(), decoder.total_bytes().saturating_mul(2))?;
                 let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
                 (DynamicImage::from_decoder(decoder)?, orientation)
             }
@@ -59,16 +55,9 @@ pub(crate) fn decode(
         if has_alpha {
             let needs_black = how.fit == Fit::Digit
                 && digit::is_light_on_transparent(&values, shape.channels + 1);
-            blend(
-                &mut values,
-                shape.channels + 1,
-                if needs_black { 0.0 } else { 255.0 },
-            );
+            blend(&mut values, shape.channels + 1, if needs_black { 0.0 } else { 255.0 });
         }
-        then(View {
-            shape,
-            values: &values,
-        })
+        then(View { shape, values: &values })
     })
 }
 
@@ -89,11 +78,9 @@ pub(crate) fn stated_shape(path: &Path) -> Option<Shape> {
         };
         use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
         Ok(match orientation {
-            Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH => Shape {
-                height: shape.width,
-                width: shape.height,
-                ..shape
-            },
+            Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH => {
+                Shape { height: shape.width, width: shape.height, ..shape }
+            }
             _ => shape,
         })
     };
@@ -178,9 +165,9 @@ impl From<ImageError> for Flaw {
     fn from(error: ImageError) -> Self {
         match error {
             ImageError::IoError(error) => error.into(),
-            ImageError::Unsupported(error) => Self(format!(
-                "cannot be decoded ({error}); convert it to JPEG or PNG"
-            )),
+            ImageError::Unsupported(error) => {
+                Self(format!("cannot be decoded ({error}); convert it to JPEG or PNG"))
+            }
             ImageError::Limits(_) => Self(format!(
                 "is over the limit of {} megapixels; shrink it",
                 PICTURE_PIXELS / 1_000_000

@@ -27,12 +27,7 @@ impl Signature {
         use ImageFormat::{Bmp, Gif, Jpeg, Png, Tiff, WebP};
         if head.get(4..8) == Some(b"ftyp") {
             let has_brand = |brands: &[&[u8; 4]]| {
-                head[8..]
-                    .as_chunks()
-                    .0
-                    .iter()
-                    .take(8)
-                    .any(|brand| brands.contains(&brand))
+                head[8..].as_chunks().0.iter().take(8).any(|brand| brands.contains(&brand))
             };
             if has_brand(&[b"avif", b"avis"]) {
                 return Some(Self::Unreadable("AVIF"));
@@ -53,9 +48,7 @@ impl Signature {
 pub fn is_picture(path: &Path) -> bool {
     let mut head = Vec::new();
     path.is_file()
-        && File::open(path)
-            .and_then(|file| file.take(HEAD).read_to_end(&mut head))
-            .is_ok()
+        && File::open(path).and_then(|file| file.take(HEAD).read_to_end(&mut head)).is_ok()
         && Signature::of(&head).is_some()
 }
 

@@ -28,19 +28,11 @@ pub(super) fn decode(
     file.read_to_end(&mut bytes)?;
     let (mut decoder, shape, orientation) = start(ZCursor::new(&bytes))?;
 
-    let reductions = [
-        (8, JpegScale::Eighth),
-        (4, JpegScale::Quarter),
-        (2, JpegScale::Half),
-    ];
+    let reductions = [(8, JpegScale::Eighth), (4, JpegScale::Quarter), (2, JpegScale::Half)];
     let reduction = reductions
         .into_iter()
         .find(|(factor, _)| shape.width.min(shape.height) / factor >= needed_side);
-    let colours = if shape.channels == 1 {
-        ColorSpace::Luma
-    } else {
-        ColorSpace::RGB
-    };
+    let colours = if shape.channels == 1 { ColorSpace::Luma } else { ColorSpace::RGB };
     decoder.set_options(
         decoder
             .options()
@@ -52,11 +44,8 @@ pub(super) fn decode(
 
     let (width, height) = decoder.output_dimensions().unwrap_or_default();
     // A progressive picture keeps a 16-bit coefficient for every value, at full size.
-    let coefficients = if decoder.buffers_all_coefficients() == Some(false) {
-        0
-    } else {
-        2 * shape.len()
-    };
+    let coefficients =
+        if decoder.buffers_all_coefficients() == Some(false) { 0 } else { 2 * shape.len() };
     turn.admit(
         shape.width as u64,
         shape.height as u64,
@@ -79,21 +68,11 @@ fn start<R: ZByteReaderTrait>(file: R) -> Parsed<(JpegDecoder<R>, Shape, Orienta
     let mut decoder = JpegDecoder::new_with_options(file, options);
     decoder.decode_headers()?;
     let (width, height) = decoder.dimensions().unwrap_or_default();
-    let channels = if decoder.input_colorspace() == Some(ColorSpace::Luma) {
-        1
-    } else {
-        3
-    };
-    let orientation = decoder
-        .exif()
-        .and_then(|exif| Orientation::from_exif_chunk(exif));
+    let channels = if decoder.input_colorspace() == Some(ColorSpace::Luma) { 1 } else { 3 };
+    let orientation = decoder.exif().and_then(|exif| Orientation::from_exif_chunk(exif));
     Ok((
         decoder,
-        Shape {
-            height,
-            width,
-            channels,
-        },
+        Shape { height, width, channels },
         orientation.unwrap_or(Orientation::NoTransforms),
     ))
 }

@@ -13,10 +13,7 @@ use crate::{Fit, Preparation, Shape};
 pub(crate) fn fit<T: Sample>(picture: View<T>, how: &Preparation, out: &mut [T]) -> Parsed<()> {
     let (from, to) = (picture.shape, how.shape);
     if how.fit == Fit::Digit {
-        let drawn: Vec<T> = digit::redraw(picture, to)?
-            .into_iter()
-            .map(T::nearest)
-            .collect();
+        let drawn: Vec<T> = digit::redraw(picture, to)?.into_iter().map(T::nearest).collect();
         copy_channels(&drawn, 1, out, to.channels);
     } else if (from.height, from.width) == (to.height, to.width) {
         copy_channels(picture.values, from.channels, out, to.channels);
@@ -32,10 +29,7 @@ pub(crate) fn fit<T: Sample>(picture: View<T>, how: &Preparation, out: &mut [T])
         let resized = resize(
             picture,
             window,
-            Shape {
-                channels: from.channels,
-                ..to
-            },
+            Shape { channels: from.channels, ..to },
             FilterType::CatmullRom,
         )?;
         copy_channels(&resized, from.channels, out, to.channels);
@@ -71,10 +65,7 @@ pub(super) fn resize<T: Sample>(
         Ok(Resizer::new().resize(&source, &mut target, &options)?)
     };
     run().map_err(|error| {
-        Flaw(format!(
-            "cannot be resized from {} to {to} ({error})",
-            picture.shape
-        ))
+        Flaw(format!("cannot be resized from {} to {to} ({error})", picture.shape))
     })?;
     Ok(resized)
 }
@@ -84,10 +75,7 @@ fn copy_channels<T: Sample>(values: &[T], channels: usize, out: &mut [T], out_ch
     if channels == out_channels {
         return out.copy_from_slice(values);
     }
-    for (pixel, out) in values
-        .chunks_exact(channels)
-        .zip(out.chunks_exact_mut(out_channels))
-    {
+    for (pixel, out) in values.chunks_exact(channels).zip(out.chunks_exact_mut(out_channels)) {
         out.fill(T::nearest(brightness(pixel)));
     }
 }

@@ -33,11 +33,7 @@ impl File {
         let of_type = |wanted: LocationType| {
             names
                 .iter()
-                .filter(|name| {
-                    group
-                        .loc_type_by_name(name)
-                        .is_ok_and(|found| found == wanted)
-                })
+                .filter(|name| group.loc_type_by_name(name).is_ok_and(|found| found == wanted))
                 .cloned()
                 .collect()
         };
@@ -53,10 +49,7 @@ pub(super) struct Dataset(hdf5_metno::Dataset);
 
 impl Dataset {
     fn descriptor(&self) -> Option<TypeDescriptor> {
-        self.0
-            .dtype()
-            .and_then(|datatype| datatype.to_descriptor())
-            .ok()
+        self.0.dtype().and_then(|datatype| datatype.to_descriptor()).ok()
     }
 
     pub fn storage(&self) -> Parsed<Storage> {
@@ -87,11 +80,7 @@ impl Dataset {
     }
 
     fn texts_as<T: H5Type + AsRef<[u8]>>(&self) -> Parsed<Vec<String>> {
-        self.0
-            .read_raw::<T>()?
-            .iter()
-            .map(|text| Element::utf8(text.as_ref()))
-            .collect()
+        self.0.read_raw::<T>()?.iter().map(|text| Element::utf8(text.as_ref())).collect()
     }
 
     pub fn rows(&self, first: usize, count: usize) -> Parsed<Data> {
@@ -100,10 +89,7 @@ impl Dataset {
                 Numbers::whole(self.rows_as(first, count)?)
             }
             Some(TypeDescriptor::Boolean) => Numbers::whole(
-                self.rows_as::<bool>(first, count)?
-                    .into_iter()
-                    .map(u8::from)
-                    .collect(),
+                self.rows_as::<bool>(first, count)?.into_iter().map(u8::from).collect(),
             ),
             _ => Numbers::of(&self.rows_as(first, count)?)?,
         };
@@ -113,9 +99,7 @@ impl Dataset {
     fn rows_as<T: H5Type>(&self, first: usize, count: usize) -> Parsed<Vec<T>> {
         let mut selection = vec![SliceOrIndex::from(..); self.0.ndim()];
         selection[0] = (first..first + count).into();
-        let rows = self
-            .0
-            .read_slice::<T, _, ndarray::IxDyn>(Hyperslab::from(selection))?;
+        let rows = self.0.read_slice::<T, _, ndarray::IxDyn>(Hyperslab::from(selection))?;
         Ok(rows.into_raw_vec_and_offset().0)
     }
 }
@@ -124,9 +108,9 @@ impl From<Error> for Flaw {
     fn from(error: Error) -> Self {
         match error.to_string() {
             message if message.contains("truncated file") => Self::truncated(),
-            message => Self(format!(
-                "cannot be read as HDF5 ({message}); download or save it again"
-            )),
+            message => {
+                Self(format!("cannot be read as HDF5 ({message}); download or save it again"))
+            }
         }
     }
 }

@@ -37,12 +37,9 @@ pub(super) fn read(path: &Path) -> Parsed<Vec<Array>> {
         for name in datasets.iter().map(within) {
             let dataset = file.dataset(&name)?;
             let storage = dataset.storage()?;
-            arrays.push(Array::lazy(
-                &name,
-                storage.shape.clone(),
-                storage.is_text,
-                move || read_data(&dataset, &storage),
-            ));
+            arrays.push(Array::lazy(&name, storage.shape.clone(), storage.is_text, move || {
+                read_data(&dataset, &storage)
+            }));
         }
     }
     arrays.sort_by(|one, other| one.name.cmp(&other.name));
@@ -77,14 +74,9 @@ fn read_data(dataset: &Dataset, storage: &Storage) -> Parsed<Data> {
     }
 
     let batch = window * rayon::current_num_threads();
-    check_memory(
-        (count + 2 * batch.min(rows) * row_bytes) as u64,
-        "its values",
-    )?;
+    check_memory((count + 2 * batch.min(rows) * row_bytes) as u64, "its values")?;
     for first in (0..rows).step_by(batch) {
-        let starts = (first..rows.min(first + batch))
-            .into_par_iter()
-            .step_by(window);
+        let starts = (first..rows.min(first + batch)).into_par_iter().step_by(window);
         for part in starts
             .map(|start| dataset.rows(start, window.min(rows - start)))
             .collect::<Parsed<Vec<Data>>>()?

@@ -35,10 +35,7 @@ impl Dataset {
         Ok(Storage {
             shape: self.0.shape()?.into_iter().map(narrow).collect(),
             element_bytes: datatype.type_size() as usize,
-            is_text: matches!(
-                datatype,
-                Datatype::String { .. } | Datatype::VariableLength(_)
-            ),
+            is_text: matches!(datatype, Datatype::String { .. } | Datatype::VariableLength(_)),
             // A layout that cannot be read matters only if this array is wanted.
             chunk_rows: self
                 .0
@@ -63,11 +60,7 @@ fn element(datatype: &Datatype) -> Parsed<Element> {
     let is_whole = |precision: u16| usize::from(precision) == 8 * bytes;
     let (kind, order) = match datatype {
         Datatype::FixedPoint(integer) if is_whole(integer.layout().precision().get()) => (
-            if integer.layout().signed() {
-                Kind::Signed
-            } else {
-                Kind::Unsigned
-            },
+            if integer.layout().signed() { Kind::Signed } else { Kind::Unsigned },
             integer.byte_order(),
         ),
         Datatype::FloatingPoint(float) if is_ieee(bytes, float.layout().exponent_bias()) => {
@@ -79,11 +72,7 @@ fn element(datatype: &Datatype) -> Parsed<Element> {
     };
     match order {
         DatatypeByteOrder::Vax => Err(Element::unsupported(datatype)),
-        order => Ok(Element {
-            kind,
-            bytes,
-            big_endian: order == DatatypeByteOrder::BigEndian,
-        }),
+        order => Ok(Element { kind, bytes, big_endian: order == DatatypeByteOrder::BigEndian }),
     }
 }
 

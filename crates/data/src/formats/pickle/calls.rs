@@ -83,15 +83,8 @@ pub(super) fn set_state(heap: &mut Heap, target: Value, state: Value) -> Parsed<
     let built = match (heap.get(target), heap.items(state)) {
         (Some(Object::Dict(_)), _) => return Ok(()),
         (Some(Object::Dtype(code)), Some(&[_, byte_order, ..])) => {
-            let byte_order = if heap.text(byte_order) == Some(">") {
-                ">"
-            } else {
-                "<"
-            };
-            Object::Dtype(format!(
-                "{byte_order}{}",
-                code.trim_start_matches(['<', '>'])
-            ))
+            let byte_order = if heap.text(byte_order) == Some(">") { ">" } else { "<" };
+            Object::Dtype(format!("{byte_order}{}", code.trim_start_matches(['<', '>'])))
         }
         (
             Some(Object::EmptyArray),
@@ -101,11 +94,7 @@ pub(super) fn set_state(heap: &mut Heap, target: Value, state: Value) -> Parsed<
             shape,
             dtype,
             contents,
-            if is_fortran == 0.0 {
-                Axes::C
-            } else {
-                Axes::Fortran
-            },
+            if is_fortran == 0.0 { Axes::C } else { Axes::Fortran },
         )?,
         _ => return Err(malformed()),
     };
@@ -157,11 +146,7 @@ fn array(
 const LONGEST_SHARED: usize = 255;
 
 fn take_if_long<T: Default + Clone + AsRef<[u8]>>(string: &mut T) -> T {
-    if string.as_ref().len() > LONGEST_SHARED {
-        std::mem::take(string)
-    } else {
-        string.clone()
-    }
+    if string.as_ref().len() > LONGEST_SHARED { std::mem::take(string) } else { string.clone() }
 }
 
 fn elements(heap: &mut Heap, dtype: Value, bytes: Value) -> Parsed<Arc<Data>> {
@@ -183,11 +168,7 @@ fn encode_latin1(heap: &mut Heap, text: Value) -> Parsed<Vec<u8>> {
     for index in 0..bytes.len() {
         let byte = bytes[index];
         let is_lead = byte >= 0xc0;
-        bytes[length] = if byte < 0x80 {
-            byte
-        } else {
-            high_bits | (byte & 0x3f)
-        };
+        bytes[length] = if byte < 0x80 { byte } else { high_bits | (byte & 0x3f) };
         length += usize::from(!is_lead);
         high_bits = byte << 6;
     }

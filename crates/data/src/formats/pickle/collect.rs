@@ -13,12 +13,7 @@ use crate::{check_memory, limits};
 const MOST_ROLES: usize = 6;
 
 pub(super) fn arrays(heap: &Heap, root: Value) -> Parsed<Vec<Array>> {
-    let mut collector = Collector {
-        heap,
-        shapes: HashMap::new(),
-        arrays: Vec::new(),
-        visited: 0,
-    };
+    let mut collector = Collector { heap, shapes: HashMap::new(), arrays: Vec::new(), visited: 0 };
     collector.visit(root, "", 0)?;
     Ok(collector.arrays)
 }
@@ -33,10 +28,7 @@ pub(super) fn object_array(heap: &Heap, shape: Vec<usize>, items: &[Value]) -> P
         };
     }
     let data = stack(heap, items, items.len())?.checked(shape.iter().product())?;
-    Ok(Object::Array {
-        shape,
-        data: Arc::new(data),
-    })
+    Ok(Object::Array { shape, data: Arc::new(data) })
 }
 
 struct Collector<'a> {
@@ -51,11 +43,7 @@ impl Collector<'_> {
     fn visit(&mut self, value: Value, path: &str, depth: usize) -> Parsed<()> {
         let heap = self.heap;
         let within = |step: &str| {
-            if path.is_empty() {
-                step.to_owned()
-            } else {
-                format!("{path}/{step:.100}")
-            }
+            if path.is_empty() { step.to_owned() } else { format!("{path}/{step:.100}") }
         };
         if matches!(
             heap.get(value),
@@ -67,10 +55,9 @@ impl Collector<'_> {
         match heap.get(value) {
             Some(Object::Array { shape, data }) => {
                 let (data, is_text) = (data.clone(), matches!(**data, Data::Texts(_)));
-                self.arrays
-                    .push(Array::lazy(path, shape.clone(), is_text, || {
-                        Ok(Arc::unwrap_or_clone(data))
-                    }));
+                self.arrays.push(Array::lazy(path, shape.clone(), is_text, || {
+                    Ok(Arc::unwrap_or_clone(data))
+                }));
             }
             Some(Object::Dict(items)) => {
                 for &[key, item] in items.as_chunks().0 {
@@ -104,26 +91,18 @@ impl Collector<'_> {
 
     fn is_scalar(&self, value: Value) -> bool {
         matches!(value, Value::Number(_))
-            || matches!(
-                self.heap.get(value),
-                Some(Object::Text(_) | Object::Bytes(_))
-            )
+            || matches!(self.heap.get(value), Some(Object::Text(_) | Object::Bytes(_)))
     }
 
     /// Unzips `[(picture, label), ...]`.
     fn columns_of_pairs(&mut self, items: &[Value]) -> Option<[Vec<Value>; 2]> {
-        let pairs = items
-            .iter()
-            .map(|&item| <[Value; 2]>::try_from(self.heap.items(item)?).ok());
+        let pairs = items.iter().map(|&item| <[Value; 2]>::try_from(self.heap.items(item)?).ok());
         let pairs: Vec<[Value; 2]> = pairs.collect::<Option<_>>()?;
         let columns = [0, 1].map(|side| pairs.iter().map(|pair| pair[side]).collect::<Vec<_>>());
         // Up to three pairs of arrays are splits.
         let is_examples = pairs.len() > 3 || pairs.iter().all(|pair| self.is_scalar(pair[1]));
-        (is_examples
-            && columns
-                .iter()
-                .all(|column| self.stacked_shape(column, 0).is_some()))
-        .then_some(columns)
+        (is_examples && columns.iter().all(|column| self.stacked_shape(column, 0).is_some()))
+            .then_some(columns)
     }
 
     /// Adds `items` as one array if they all have one shape, and says whether they had.
@@ -158,9 +137,7 @@ impl Collector<'_> {
                     let shape = self.stacked_shape(items, depth);
                     self.shapes.insert(index, shape);
                 }
-                self.shapes[&index]
-                    .clone()
-                    .filter(|shape| shape.len() < limits::DIMENSIONS)
+                self.shapes[&index].clone().filter(|shape| shape.len() < limits::DIMENSIONS)
             }
             _ => None,
         }
@@ -178,11 +155,7 @@ fn stack(heap: &Heap, items: &[Value], expected: usize) -> Parsed<Data> {
         stacked.get_or_insert_with(empty).append(more, expected)
     };
     let number = |item: &Value| {
-        if let Value::Number(number) = item {
-            Some(*number as f32)
-        } else {
-            None
-        }
+        if let Value::Number(number) = item { Some(*number as f32) } else { None }
     };
     if let Some(block) = items.iter().map(number).collect::<Option<Vec<f32>>>() {
         return Numbers::of(&block).map(Data::Numbers);

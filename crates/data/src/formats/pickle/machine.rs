@@ -62,13 +62,8 @@ mod op {
 
 /// Runs one pickle, up to its `STOP`, and returns what it built.
 pub(super) fn run(stream: &mut dyn BufRead, heap: &mut Heap) -> Parsed<Value> {
-    let mut machine = Machine {
-        stream,
-        heap,
-        stack: Vec::new(),
-        marks: Vec::new(),
-        memo: Vec::new(),
-    };
+    let mut machine =
+        Machine { stream, heap, stack: Vec::new(), marks: Vec::new(), memo: Vec::new() };
     loop {
         match read_array(machine.stream)? {
             [op::STOP] => return machine.pop(),
@@ -110,11 +105,8 @@ impl Machine<'_> {
             op::GLOBAL => Object::Function(Function::named(&self.line()?, &self.line()?)?),
             op::STACK_GLOBAL => {
                 let (name, module) = (self.pop()?, self.pop()?);
-                let (module, name) = self
-                    .heap
-                    .text(module)
-                    .zip(self.heap.text(name))
-                    .ok_or_else(malformed)?;
+                let (module, name) =
+                    self.heap.text(module).zip(self.heap.text(name)).ok_or_else(malformed)?;
                 Object::Function(Function::named(module, name)?)
             }
             op::REDUCE | op::NEWOBJ => {
@@ -141,9 +133,11 @@ impl Machine<'_> {
                 let bytes = read_bytes(&mut *self.stream, length)?;
                 // Two's complement, least significant byte first.
                 let (top, rest) = bytes.split_last().unwrap_or((&0, &[]));
-                Value::Number(rest.iter().rev().fold(f64::from(*top as i8), |high, &low| {
-                    high * 256.0 + f64::from(low)
-                }))
+                Value::Number(
+                    rest.iter()
+                        .rev()
+                        .fold(f64::from(*top as i8), |high, &low| high * 256.0 + f64::from(low)),
+                )
             }
             op::BINGET => self.recall::<1>()?,
             op::LONG_BINGET => self.recall::<4>()?,
@@ -190,9 +184,7 @@ impl Machine<'_> {
     fn line(&mut self) -> Parsed<String> {
         let mut line = String::new();
         (&mut *self.stream).take(256).read_line(&mut line)?;
-        line.strip_suffix('\n')
-            .map(String::from)
-            .ok_or_else(malformed)
+        line.strip_suffix('\n').map(String::from).ok_or_else(malformed)
     }
 
     fn text<const BYTES: usize>(&mut self) -> Parsed<Object> {
@@ -241,10 +233,7 @@ impl Machine<'_> {
     }
 
     fn pop_to_mark(&mut self) -> Parsed<Vec<Value>> {
-        let count = self
-            .marks
-            .pop()
-            .and_then(|height| self.stack.len().checked_sub(height));
+        let count = self.marks.pop().and_then(|height| self.stack.len().checked_sub(height));
         self.pop_several(count.ok_or_else(malformed)?)
     }
 

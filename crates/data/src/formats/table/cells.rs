@@ -21,10 +21,7 @@ impl<R: Read> Rows<R> {
             .flexible(true)
             .buffer_capacity(1 << 16)
             .from_reader(text);
-        Self {
-            reader,
-            merges_delimiters: delimiter == b' ',
-        }
+        Self { reader, merges_delimiters: delimiter == b' ' }
     }
 
     /// Reads the next row into `row`, and says whether there was one.
@@ -68,9 +65,7 @@ impl Row {
 
     /// The number of cells, without the empty ones at the end.
     pub fn width(&self) -> usize {
-        (0..self.len())
-            .rfind(|&column| !self.is_blank(column))
-            .map_or(0, |column| column + 1)
+        (0..self.len()).rfind(|&column| !self.is_blank(column)).map_or(0, |column| column + 1)
     }
 
     pub fn raw(&self, column: usize) -> &[u8] {
@@ -78,11 +73,7 @@ impl Row {
     }
 
     pub fn text(&self, column: usize) -> String {
-        String::from_utf8_lossy(self.raw(column))
-            .trim()
-            .chars()
-            .take(60)
-            .collect()
+        String::from_utf8_lossy(self.raw(column)).trim().chars().take(60).collect()
     }
 
     pub fn is_blank(&self, column: usize) -> bool {
@@ -90,9 +81,7 @@ impl Row {
     }
 
     pub fn filled(&self) -> usize {
-        (0..self.len())
-            .filter(|&column| !self.is_blank(column))
-            .count()
+        (0..self.len()).filter(|&column| !self.is_blank(column)).count()
     }
 
     pub fn numbers(&self) -> impl Iterator<Item = f32> {
@@ -124,12 +113,7 @@ fn any_number(cell: &[u8]) -> Option<f32> {
     // Through f64, to round as NumPy does when it loads the same text.
     let value: f64 = text
         .parse()
-        .or_else(|_| {
-            text.trim()
-                .replacen(',', ".", 1)
-                .replace('\u{2212}', "-")
-                .parse()
-        })
+        .or_else(|_| text.trim().replacen(',', ".", 1).replace('\u{2212}', "-").parse())
         .ok()?;
     Some(value as f32)
 }

@@ -29,16 +29,11 @@ impl Columns {
     ) -> Parsed<Self> {
         let names = column_names(header, first_row, width)?;
         let width = names.len();
-        let role = |column: usize| {
-            names[column]
-                .as_deref()
-                .and_then(|name| Words::of(name).role())
-        };
+        let role = |column: usize| names[column].as_deref().and_then(|name| Words::of(name).role());
         let chosen = option.and_then(|option| match option.parse::<usize>() {
             Ok(number) => number.checked_sub(1).filter(|&column| column < width),
             Err(_) => names.iter().position(|name| {
-                name.as_ref()
-                    .is_some_and(|name| name.eq_ignore_ascii_case(option))
+                name.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(option))
             }),
         });
 
@@ -49,9 +44,8 @@ impl Columns {
         };
         let is_label =
             |column: usize| matches!(role(column), Some(Role::Labels | Role::ClassNames));
-        let (named, mut pixels): (Vec<usize>, Vec<usize>) = (0..width)
-            .filter(|&column| !is_aside(column))
-            .partition(|&column| is_label(column));
+        let (named, mut pixels): (Vec<usize>, Vec<usize>) =
+            (0..width).filter(|&column| !is_aside(column)).partition(|&column| is_label(column));
 
         let (label, is_guess) = match (chosen, &named[..]) {
             (Some(column), _) | (None, &[column]) => (Some(column), false),
@@ -67,13 +61,7 @@ impl Columns {
         };
         pixels.retain(|&column| Some(column) != label);
         let label_array = chosen.and(option).unwrap_or("labels").to_owned();
-        Ok(Self {
-            width,
-            pixels,
-            label,
-            label_array,
-            is_guess,
-        })
+        Ok(Self { width, pixels, label, label_array, is_guess })
     }
 
     /// Whether a row is only a remark, such as "Exported on Monday".
@@ -84,10 +72,7 @@ impl Columns {
 
     /// Refuses a guessed first column that is less like labels than the last one is.
     pub fn confirm_guess(&self, labels: &[String], last_pixels: &[f32]) -> Parsed<()> {
-        let first: Option<Vec<f32>> = labels
-            .iter()
-            .map(|label| number(label.as_bytes()))
-            .collect();
+        let first: Option<Vec<f32>> = labels.iter().map(|label| number(label.as_bytes())).collect();
         let Some(first) = first.filter(|_| self.is_guess && !self.pixels.is_empty()) else {
             return Ok(());
         };
@@ -153,13 +138,8 @@ fn unnamed_label(
                 .as_ref()
                 .map(|name| name.replace(|letter: char| letter.is_ascii_digit(), ""))
         };
-        let usual = pattern(
-            columns[if pattern(columns[0]) == pattern(columns[1]) {
-                0
-            } else {
-                2
-            }],
-        );
+        let usual =
+            pattern(columns[if pattern(columns[0]) == pattern(columns[1]) { 0 } else { 2 }]);
         let stands_out = only(&|column| pattern(column) != usual)
             .or_else(|| only(&|column| number(first_row.raw(column)).is_none()));
         let has_alike_headings = usual.is_some_and(|usual| !usual.is_empty());

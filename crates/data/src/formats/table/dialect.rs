@@ -36,18 +36,9 @@ pub(super) struct Dialect {
 impl Dialect {
     /// The delimiter and width that put the most numbers into rows of one width.
     pub fn of(sample: &[u8]) -> Parsed<Self> {
-        let mut best = (
-            0,
-            Self {
-                delimiter: b',',
-                width: 1,
-            },
-        );
+        let mut best = (0, Self { delimiter: b',', width: 1 });
         let mut row = Row::default();
-        for delimiter in DELIMITERS
-            .into_iter()
-            .filter(|delimiter| sample.contains(delimiter))
-        {
+        for delimiter in DELIMITERS.into_iter().filter(|delimiter| sample.contains(delimiter)) {
             let mut numbers_by_width: BTreeMap<usize, usize> = BTreeMap::new();
             let mut rows = Rows::new(sample, delimiter);
             for _ in 0..SAMPLE_ROWS {
@@ -109,10 +100,7 @@ pub(super) struct LineLimit<R> {
 
 impl<R> LineLimit<R> {
     pub fn new(text: R) -> Self {
-        Self {
-            text,
-            line_bytes: 0,
-        }
+        Self { text, line_bytes: 0 }
     }
 }
 

@@ -28,25 +28,15 @@ pub(super) fn read(name: &str, stream: &mut dyn Read, reading: &mut Reading) -> 
 
     let mut row = Row::default();
     let header = dialect.skip_to_data(&mut rows, &mut row)?;
-    let columns = Columns::of(
-        header.as_ref(),
-        &row,
-        dialect.width,
-        reading.options.labels.as_deref(),
-    )?;
+    let columns =
+        Columns::of(header.as_ref(), &row, dialect.width, reading.options.labels.as_deref())?;
 
-    let mut table = Table {
-        columns,
-        ..Table::default()
-    };
+    let mut table = Table { columns, ..Table::default() };
     let mut notes = Vec::new();
     loop {
         if table.columns.is_note(&row) {
             notes.push(row.line());
-        } else if !header
-            .as_ref()
-            .is_some_and(|header| header.same_cells(&row))
-        {
+        } else if !header.as_ref().is_some_and(|header| header.same_cells(&row)) {
             table.add(&row)?;
         }
         if !rows.next(&mut row)? {
@@ -54,10 +44,9 @@ pub(super) fn read(name: &str, stream: &mut dyn Read, reading: &mut Reading) -> 
         }
     }
     if !notes.is_empty() {
-        reading.warnings.push(format!(
-            "{name}: lines that hold only a note are left out: {}",
-            some_of(&notes)
-        ));
+        reading
+            .warnings
+            .push(format!("{name}: lines that hold only a note are left out: {}", some_of(&notes)));
     }
     table.into_arrays()
 }
@@ -116,8 +105,7 @@ impl Table {
                 "line {line} has a label that is text, where all the others are numbers; mend or remove that line"
             );
         }
-        self.columns
-            .confirm_guess(&self.labels, &self.last_pixels)?;
+        self.columns.confirm_guess(&self.labels, &self.last_pixels)?;
         let mut arrays = Vec::new();
         let has_pixels = !self.columns.pixels.is_empty();
         if has_pixels {
@@ -144,10 +132,7 @@ fn label(row: &Row, column: usize) -> Parsed<String> {
     let is_missing = text.is_empty()
         || ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "?"].contains(&text.as_str());
     match number(text.as_bytes()) {
-        _ if is_missing => refuse!(
-            "line {} has no label; give it one, or remove it",
-            row.line()
-        ),
+        _ if is_missing => refuse!("line {} has no label; give it one, or remove it", row.line()),
         _ if let Ok(whole) = text.parse::<i64>() => Ok(whole.to_string()),
         Some(value) if value == (value as i32) as f32 => Ok((value as i32).to_string()),
         Some(value) if value.is_finite() => refuse!(

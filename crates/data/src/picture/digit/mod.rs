@@ -40,17 +40,9 @@ pub(super) fn redraw<T: Sample>(picture: View<T>, to: Shape) -> Parsed<Vec<f32>>
     let digit = with_mnist_pen(&digit);
     let side = (to.width.min(to.height) as f32 * BOX).round() as usize;
     let small = digit.resized(digit.bounds(), side)?;
-    let brightest = small
-        .values
-        .iter()
-        .copied()
-        .fold(f32::MIN_POSITIVE, f32::max);
+    let brightest = small.values.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
     // MNIST's strokes have a flat, fully white core.
-    Ok(centred(
-        &small.map(|value| (value / brightest * 1.15).min(1.0) * 255.0),
-        to,
-    )
-    .values)
+    Ok(centred(&small.map(|value| (value / brightest * 1.15).min(1.0) * 255.0), to).values)
 }
 
 /// Whether opaque strokes on a transparent canvas would vanish against white.
@@ -65,38 +57,19 @@ pub(super) fn is_light_on_transparent(values: &[u8], channels: usize) -> bool {
 }
 
 fn grey<T: Sample>(picture: View<T>) -> Plane {
-    let values = picture
-        .values
-        .chunks_exact(picture.shape.channels)
-        .map(brightness)
-        .collect();
-    Plane {
-        width: picture.shape.width,
-        height: picture.shape.height,
-        values,
-    }
+    let values = picture.values.chunks_exact(picture.shape.channels).map(brightness).collect();
+    Plane { width: picture.shape.width, height: picture.shape.height, values }
 }
 
 /// The picture in grey, shrunk to [`WORKING_SIDE`] or, if it is tiny, enlarged.
 fn working_copy<T: Sample>(picture: View<T>) -> Parsed<Plane> {
-    let whole = Bounds {
-        left: 0,
-        top: 0,
-        right: picture.shape.width,
-        bottom: picture.shape.height,
-    };
+    let whole =
+        Bounds { left: 0, top: 0, right: picture.shape.width, bottom: picture.shape.height };
     let (width, height) =
         whole.scaled_to(whole.longer_side().clamp(WORKING_SIDE / 3, WORKING_SIDE));
-    let shape = Shape {
-        height,
-        width,
-        ..picture.shape
-    };
+    let shape = Shape { height, width, ..picture.shape };
     let values = resize(picture, whole.window(), shape, FilterType::Bilinear)?;
-    Ok(grey(View {
-        shape,
-        values: &values,
-    }))
+    Ok(grey(View { shape, values: &values }))
 }
 
 /// Whether a picture is already as MNIST's are, allowing for the noise of JPEG.
@@ -108,9 +81,8 @@ fn is_in_mnist_style(picture: &Plane) -> bool {
     };
     let side = picture.width.min(picture.height) as f32;
     let (x, y) = ink.centre();
-    let off_centre = (x - (picture.width / 2) as f32)
-        .abs()
-        .max((y - (picture.height / 2) as f32).abs());
+    let off_centre =
+        (x - (picture.width / 2) as f32).abs().max((y - (picture.height / 2) as f32).abs());
     let size = bounds.longer_side() as f32 / (side * BOX);
     let is_black = plane::quantile(picture.values.iter().copied(), 0.4) < NOISE / 8.0;
     is_black && (0.7..=1.05).contains(&size) && off_centre <= side / 28.0
@@ -135,10 +107,7 @@ fn with_mnist_pen(digit: &Plane) -> Plane {
     for offset in 0..=radius {
         let bars = padded.dilated_down((radius * radius - offset * offset).isqrt());
         for across in [offset as isize, -(offset as isize)] {
-            thick = thick.zip(
-                &shifted(&bars, (across, 0), bars.width, bars.height),
-                f32::max,
-            );
+            thick = thick.zip(&shifted(&bars, (across, 0), bars.width, bars.height), f32::max);
         }
     }
     thick
@@ -153,10 +122,7 @@ fn centred(digit: &Plane, frame: Shape) -> Plane {
     };
     shifted(
         digit,
-        (
-            offset(x, digit.width, frame.width),
-            offset(y, digit.height, frame.height),
-        ),
+        (offset(x, digit.width, frame.width), offset(y, digit.height, frame.height)),
         frame.width,
         frame.height,
     )
@@ -165,8 +131,6 @@ fn centred(digit: &Plane, frame: Shape) -> Plane {
 /// `plane`, moved across and down on a black canvas.
 fn shifted(plane: &Plane, (across, down): (isize, isize), width: usize, height: usize) -> Plane {
     Plane::from_fn(width, height, |x, y| {
-        plane
-            .get(x as isize - across, y as isize - down)
-            .unwrap_or(0.0)
+        plane.get(x as isize - across, y as isize - down).unwrap_or(0.0)
     })
 }

@@ -16,20 +16,15 @@ pub(super) fn ink(picture: &Plane) -> Plane {
     let negative = picture.map(|value| 255.0 - value);
     let (dark_ink, light_ink) = (Attempt::on(picture), Attempt::on(negative));
     // Filling in the wrong colour leaves the digit's edges behind.
-    let attempt = if dark_ink.edges_left() <= light_ink.edges_left() {
-        dark_ink
-    } else {
-        light_ink
-    };
+    let attempt =
+        if dark_ink.edges_left() <= light_ink.edges_left() { dark_ink } else { light_ink };
 
     let paper = attempt.paper();
     let brightest = quantile(paper.values.iter().copied(), 0.95).max(1.0);
-    let ink = attempt
-        .picture
-        .zip(&paper, |pixel, paper| match paper < TABLE * brightest {
-            true => f32::NAN,
-            false => 1.0 - pixel / paper,
-        });
+    let ink = attempt.picture.zip(&paper, |pixel, paper| match paper < TABLE * brightest {
+        true => f32::NAN,
+        false => 1.0 - pixel / paper,
+    });
     // Filling follows the grain's peaks, so bare paper seems to have a little ink everywhere.
     let grain = quantile(ink.values.iter().copied().filter(|ink| !ink.is_nan()), 0.4);
     ink.map(|ink| ink - grain)
@@ -57,11 +52,7 @@ impl Attempt {
     fn paper(&self) -> Plane {
         let (all, lasting) = (edges(&self.picture), self.edges[PEN_WIDTHS.len() - 1]);
         let is_enough = |edges: &f32| edges - lasting <= 0.1 * (all - lasting);
-        let pen = PEN_WIDTHS[self
-            .edges
-            .iter()
-            .position(is_enough)
-            .unwrap_or(PEN_WIDTHS.len() - 1)];
+        let pen = PEN_WIDTHS[self.edges.iter().position(is_enough).unwrap_or(PEN_WIDTHS.len() - 1)];
         // Strokes are wider where they meet.
         filled(&self.picture, 2.0 * pen)
     }

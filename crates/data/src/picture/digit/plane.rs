@@ -27,12 +27,7 @@ impl Bounds {
     /// The smallest rectangle around `points`.
     pub fn around(points: impl Iterator<Item = (usize, usize)>) -> Option<Self> {
         points
-            .map(|(x, y)| Self {
-                left: x,
-                top: y,
-                right: x + 1,
-                bottom: y + 1,
-            })
+            .map(|(x, y)| Self { left: x, top: y, right: x + 1, bottom: y + 1 })
             .reduce(Self::union)
     }
 
@@ -60,23 +55,15 @@ impl Bounds {
     /// The width and height of this shape when its longer side is `side`.
     pub fn scaled_to(self, side: usize) -> (usize, usize) {
         let scale = |length: usize| {
-            ((length * side) as f64 / self.longer_side() as f64)
-                .round()
-                .max(1.0) as usize
+            ((length * side) as f64 / self.longer_side() as f64).round().max(1.0) as usize
         };
         (scale(self.width()), scale(self.height()))
     }
 
     /// The distance between the nearest sides of two rectangles.
     pub fn gap(self, other: Self) -> f32 {
-        let across = self
-            .left
-            .max(other.left)
-            .saturating_sub(self.right.min(other.right));
-        let down = self
-            .top
-            .max(other.top)
-            .saturating_sub(self.bottom.min(other.bottom));
+        let across = self.left.max(other.left).saturating_sub(self.right.min(other.right));
+        let down = self.top.max(other.top).saturating_sub(self.bottom.min(other.bottom));
         (across as f32).hypot(down as f32)
     }
 
@@ -91,11 +78,7 @@ impl Plane {
             .flat_map(|y| (0..width).map(move |x| (x, y)))
             .map(|(x, y)| value(x, y))
             .collect();
-        Self {
-            width,
-            height,
-            values,
-        }
+        Self { width, height, values }
     }
 
     pub fn at(&self, x: usize, y: usize) -> f32 {
@@ -114,12 +97,7 @@ impl Plane {
     }
 
     pub fn bounds(&self) -> Bounds {
-        Bounds {
-            left: 0,
-            top: 0,
-            right: self.width,
-            bottom: self.height,
-        }
+        Bounds { left: 0, top: 0, right: self.width, bottom: self.height }
     }
 
     pub fn bounds_above(&self, threshold: f32) -> Option<Bounds> {
@@ -131,10 +109,7 @@ impl Plane {
     }
 
     pub fn map(&self, change: impl Fn(f32) -> f32) -> Self {
-        Self {
-            values: self.values.iter().map(|&value| change(value)).collect(),
-            ..*self
-        }
+        Self { values: self.values.iter().map(|&value| change(value)).collect(), ..*self }
     }
 
     pub fn zip(&self, other: &Self, combine: impl Fn(f32, f32) -> f32) -> Self {
@@ -157,28 +132,16 @@ impl Plane {
     pub fn resized(&self, bounds: Bounds, side: usize) -> Parsed<Self> {
         let (width, height) = bounds.scaled_to(side);
         let view = View {
-            shape: Shape {
-                height: self.height,
-                width: self.width,
-                channels: 1,
-            },
+            shape: Shape { height: self.height, width: self.width, channels: 1 },
             values: &self.values,
         };
         let values = resize(
             view,
             bounds.window(),
-            Shape {
-                height,
-                width,
-                channels: 1,
-            },
+            Shape { height, width, channels: 1 },
             FilterType::Bilinear,
         )?;
-        Ok(Self {
-            width,
-            height,
-            values,
-        })
+        Ok(Self { width, height, values })
     }
 
     /// Each pixel's mean with its neighbours, which calms grain and noise.
@@ -207,10 +170,7 @@ impl Plane {
 
     /// Fills in whatever is dark and narrower than twice `radius`: a morphological closing.
     pub fn closed(&self, radius: usize) -> Self {
-        self.dilated(radius)
-            .map(|value| -value)
-            .dilated(radius)
-            .map(|value| -value)
+        self.dilated(radius).map(|value| -value).dilated(radius).map(|value| -value)
     }
 
     fn both_ways(&self, filter_down: impl Fn(&Self) -> Self) -> Self {
@@ -222,10 +182,7 @@ impl Plane {
         let row = |y: usize| &self.values[y.min(self.height - 1) * self.width..][..self.width];
         let mut values = Vec::with_capacity(self.values.len());
         for y in 0..self.height {
-            let rows = row(y.saturating_sub(step))
-                .iter()
-                .zip(row(y))
-                .zip(row(y + step));
+            let rows = row(y.saturating_sub(step)).iter().zip(row(y)).zip(row(y + step));
             values.extend(rows.map(|((&above, &own), &below)| combine(above, own, below)));
         }
         Self { values, ..*self }
@@ -233,15 +190,9 @@ impl Plane {
 
     /// The sum of `measure` over the differences between neighbours, across and down.
     pub fn variation(&self, measure: impl Fn(f32) -> f32) -> f32 {
-        let across = self
-            .values
-            .chunks(self.width)
-            .flat_map(|row| row.iter().zip(&row[1..]));
+        let across = self.values.chunks(self.width).flat_map(|row| row.iter().zip(&row[1..]));
         let down = self.values.iter().zip(&self.values[self.width..]);
-        across
-            .chain(down)
-            .map(|(one, next)| f64::from(measure(one - next)))
-            .sum::<f64>() as f32
+        across.chain(down).map(|(one, next)| f64::from(measure(one - next))).sum::<f64>() as f32
     }
 
     /// The centre of mass, as `(x, y)`.

@@ -16,25 +16,15 @@ const WIDEST: f32 = 0.035;
 
 /// `ink` without ruling. Places off the paper, which come in as NaN, leave as 0.
 pub(super) fn removed(ink: Plane) -> Plane {
-    let lines = level_lines(&ink).zip(
-        &level_lines(&ink.transposed()).transposed(),
-        |level, upright| level.max(upright) + 0.5 * level.min(upright),
-    );
+    let lines = level_lines(&ink)
+        .zip(&level_lines(&ink.transposed()).transposed(), |level, upright| {
+            level.max(upright) + 0.5 * level.min(upright)
+        });
     // Where a stroke crosses a line it is darker than the line, and stays as it is.
     let without = ink.zip(&lines, |ink, line| if ink > 1.3 * line { ink } else { 0.0 });
     // In a tight crop of a 1, the line was the digit.
-    let amount = |plane: &Plane| {
-        plane
-            .values
-            .iter()
-            .map(|ink| ink.max(0.0).powi(2))
-            .sum::<f32>()
-    };
-    if amount(&without) < 0.02 * amount(&ink) {
-        ink.map(|ink| ink.max(0.0))
-    } else {
-        without
-    }
+    let amount = |plane: &Plane| plane.values.iter().map(|ink| ink.max(0.0).powi(2)).sum::<f32>();
+    if amount(&without) < 0.02 * amount(&ink) { ink.map(|ink| ink.max(0.0)) } else { without }
 }
 
 /// At each pixel, the darkness of the darkest nearly level line through it.
@@ -42,18 +32,13 @@ fn level_lines(ink: &Plane) -> Plane {
     let (width, height) = (ink.width, ink.height);
     let side = width.max(height) as f32;
     let on_paper = ink.map(|ink| ink.max(0.0));
-    let too_wide = on_paper
-        .map(|ink| -ink)
-        .dilated_down((side * WIDEST / 2.0).ceil() as usize);
+    let too_wide = on_paper.map(|ink| -ink).dilated_down((side * WIDEST / 2.0).ceil() as usize);
     let thin = on_paper.zip(
-        &too_wide
-            .map(|ink| -ink)
-            .dilated_down((side * WIDEST / 2.0).ceil() as usize),
+        &too_wide.map(|ink| -ink).dilated_down((side * WIDEST / 2.0).ceil() as usize),
         |ink, wide| ink - wide,
     );
-    let nearby = thin
-        .dilated_down(SLACK)
-        .zip(ink, |nearby, own| if own.is_nan() { own } else { nearby });
+    let nearby =
+        thin.dilated_down(SLACK).zip(ink, |nearby, own| if own.is_nan() { own } else { nearby });
 
     let mut lines = ink.map(|_| 0.0);
     let slopes = (STEEPEST * width as f32 / (2 * SLACK) as f32) as isize;

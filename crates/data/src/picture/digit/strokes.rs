@@ -25,19 +25,13 @@ pub(super) fn digit(ink: &Plane) -> Parsed<Option<Plane>> {
     };
 
     let mut alone = ink.map(|_| 0.0);
-    digit
-        .pixels
-        .iter()
-        .for_each(|&index| alone.values[index] = ink.values[index]);
+    digit.pixels.iter().for_each(|&index| alone.values[index] = ink.values[index]);
     // A stroke's edge is where it is half as dark as its middle, however hard the pen was pressed.
     let middles = alone.dilated(1 + digit.bounds.longer_side() / 16);
     let strokes = alone.zip(&middles, |ink, middle| {
         (ink / middle.max(0.6 * darkness) * 4.0 - 1.5).clamp(0.0, 1.0)
     });
-    strokes
-        .bounds_above(0.25)
-        .map(|bounds| strokes.resized(bounds, SIDE))
-        .transpose()
+    strokes.bounds_above(0.25).map(|bounds| strokes.resized(bounds, SIDE)).transpose()
 }
 
 /// Connected pixels of ink.
@@ -123,11 +117,6 @@ fn prominence(blot: &Blot, ink: &Plane) -> f32 {
 }
 
 fn touches_border(blot: &Blot, ink: &Plane) -> bool {
-    let Bounds {
-        left,
-        top,
-        right,
-        bottom,
-    } = blot.bounds;
+    let Bounds { left, top, right, bottom } = blot.bounds;
     left == 0 || top == 0 || right == ink.width || bottom == ink.height
 }
