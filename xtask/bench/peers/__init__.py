@@ -1,0 +1,1 @@
+"""The programs that purr is measured against. Each prints one JSON object."""

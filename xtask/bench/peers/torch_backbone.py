@@ -1,0 +1,40 @@
+"""The published backbones, as timm and transformers run them."""
+
+import torch
+from torch import Tensor, nn
+
+PUBLISHED = {
+    "resnet18": ("timm/resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf"),
+    "mobilenetv3": (
+        "timm/mobilenetv3_large_100.ra_in1k",
+        "96f46a1c52932f27492dff66c72378eb99b443a7",
+    ),
+    "dinov2": ("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"),
+}
+IMAGENET_MEAN = torch.tensor([0.485, 0.456, 0.406])
+IMAGENET_STD = torch.tensor([0.229, 0.224, 0.225])
+
+
+class Backbone(nn.Module):
+    """Bytes `[batch, 224, 224, 3]` to features `[batch, width]`, channels-last throughout."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        repository, revision = PUBLISHED[name]
+        self.is_transformer = name == "dinov2"
+        # Each library takes seconds to import, which a whole-process timing would count.
+        if self.is_transformer:
+            from transformers import Dinov2Model
+
+            self.network = Dinov2Model.from_pretrained(repository, revision=revision)
+        else:
+            import timm
+
+            source = f"hf-hub:{repository}@{revision}"
+            self.network = timm.create_model(source, pretrained=True, num_classes=0)
+        self.eval().requires_grad_(False).to(memory_format=torch.channels_last)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        normalized = (pictures / 255 - IMAGENET_MEAN) / IMAGENET_STD
+        output = self.network(normalized.permute(0, 3, 1, 2))
+        return output.pooler_output if self.is_transformer else output
