@@ -1,0 +1,119 @@
+"""Finds the real data sets, and makes the others from them, once."""
+
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from PIL import Image
+
+from bench import sets
+from bench.peers.photos import BACKBONE_CROP, BACKBONE_SIDE, list_classes, read_photos
+
+ROOT = Path(__file__).resolve().parents[2]
+FOLDER = ROOT / "target" / "bench"
+SHARED = ROOT.parent / "shared"
+NAMED_SETS = {
+    "cat": "train_catvnoncat.h5",
+    "mnist": "mnist.pkl.gz",
+    "fashion-mnist": "train-images-idx3-ubyte.gz",
+}
+DEBIAN_FASHION_MNIST = "/usr/share/datasets/fashion-mnist"
+
+
+def named_file(name: str) -> Path:
+    """A named set's first file."""
+    folders = [ROOT / "datasets", os.environ.get("PURR_DATA_MIRROR"), DEBIAN_FASHION_MNIST]
+    for folder in filter(None, folders):
+        for path in Path(folder).rglob(NAMED_SETS[name]):
+            return path
+    raise FileNotFoundError(f"no {NAMED_SETS[name]} in datasets/; `purr show {name}` fetches it")
+
+
+def source(data: str | Path) -> Path:
+    """What a peer opens where purr is given `data`."""
+    if data not in NAMED_SETS:
+        return Path(data)
+    path = named_file(str(data))
+    return path.parent if data == "fashion-mnist" else path
+
+
+def shared(name: str) -> Path:
+    """A folder of real pictures, which may not be kept in the repository."""
+    return (SHARED / name).resolve(strict=True)
+
+
+def made(name: str, make: Callable[[Path], object]) -> Path:
+    """The file or folder that `make` writes. A later call finds it there, whole."""
+    path = FOLDER / "inputs" / name
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        with TemporaryDirectory(dir=FOLDER) as temporary:
+            make(Path(temporary) / name)
+            shutil.move(Path(temporary) / name, path)
+    return path
+
+
+def ten_times_cat() -> Path:
+    """Each training picture in ten positions, so that no two are the same."""
+
+    def make(path: Path) -> None:
+        cat = sets.load(source("cat"))
+        moves = [(down, right) for down in (0, 3) for right in (-4, -2, 0, 2, 4)]
+        pixels = np.concatenate([np.roll(cat.train.pixels, move, axis=(1, 2)) for move in moves])
+        sets.Dataset(sets.Split(pixels, np.tile(cat.train.labels, 10)), cat.test).save(path)
+
+    return made("cat-10x.npz", make)
+
+
+def clothes(side: int, channels: int, examples: int) -> Path:
+    """Fashion-MNIST at another size. In colour, each picture gets a random tint."""
+
+    def make(path: Path) -> None:
+        fashion, random = sets.load(source("fashion-mnist")), np.random.default_rng(0)
+        nearest = np.arange(side) * 28 // side
+
+        def redraw(split: sets.Split, count: int) -> sets.Split:
+            resized = split.pixels[:count, nearest][:, :, nearest]
+            tints = random.uniform(0.6, 1, (count, 1, 1, channels)).astype(np.float32)
+            return sets.split((resized * tints).astype(np.uint8, order="C"), split.labels[:count])
+
+        sets.Dataset(redraw(fashion.train, examples), redraw(fashion.test, 100)).save(path)
+
+    return made(f"clothes-{side}x{side}x{channels}-{examples}.npz", make)
+
+
+def flowers(name: str, count: int, save: Callable[[Path, Path], None]) -> Path:
+    """A folder of class folders, for which `save` remakes `count` of the flower photos."""
+
+    def make(folder: Path) -> None:
+        paths, _ = list_classes(shared("flowers") / "train")
+        for path in paths[:: len(paths) // count][:count]:
+            (folder / path.parent.name).mkdir(parents=True, exist_ok=True)
+            save(path, folder / path.parent.name / path.name)
+
+    return made(name, make)
+
+
+def backbone_pictures() -> Path:
+    """Their centre crop needs no resizing, so every program gets the same pixels."""
+
+    def save(photo: Path, path: Path) -> None:
+        [pixels] = read_photos([photo], round(BACKBONE_SIDE / BACKBONE_CROP), crop=1)
+        Image.fromarray(pixels).save(path.with_suffix(".png"))
+
+    return flowers("flowers-256", 40, save)
+
+
+def twelve_megapixel_photos() -> Path:
+    """Enlarged, with a sensor's noise, so that the files are as large as a phone's."""
+    random = np.random.default_rng(0)
+
+    def save(photo: Path, path: Path) -> None:
+        pixels = np.asarray(Image.open(photo).convert("RGB").resize((4000, 3000)))
+        noise = random.integers(-6, 7, (3000, 4000, 1), np.int16)
+        Image.fromarray((pixels + noise).clip(0, 255).astype(np.uint8)).save(path, quality=92)
+
+    return flowers("flowers-12mp", 25, save)

@@ -1,0 +1,35 @@
+"""Classifies picture files with PyTorch's backbone and the head in purr's model file."""
+
+from time import perf_counter
+
+import torch
+from safetensors import safe_open
+from torch.nn import functional
+
+from bench.peers import serve
+from bench.peers.photos import read_photos
+from bench.peers.torch_backbone import BATCH, Backbone
+
+
+def classify(
+    backbone: str, model: str, files: list[str], compiled: bool, warm_up: bool
+) -> dict[str, object]:
+    """Only the backbone is timed."""
+    network = Backbone(backbone)
+    forward = torch.compile(network, options={"freezing": True}) if compiled else network
+    batches = torch.from_numpy(read_photos(files)).split(BATCH)
+    with torch.no_grad():
+        for _ in range(2 if warm_up else 0):
+            forward(batches[0])
+        start = perf_counter()
+        features = torch.cat([forward(batch) for batch in batches])
+        seconds = perf_counter() - start
+
+    with safe_open(model, "pt") as tensors:
+        weight, bias = (tensors.get_tensor(f"head.linear.{name}") for name in ("weight", "bias"))
+    logits = functional.linear(features, weight, bias)
+    return {"seconds": seconds, "log probabilities": logits.log_softmax(dim=1).tolist()}
+
+
+if __name__ == "__main__":
+    serve(classify)

@@ -1,0 +1,27 @@
+"""Every row of the benchmark, by group. A row measures, checks agreement, and returns its line."""
+
+from collections.abc import Callable
+
+from bench.rows import accuracy, backbones, linear, networks, readers
+from bench.table import Line
+from bench.trial import Trial
+
+Row = Callable[[Trial], Line]
+
+SPEED_GROUPS: dict[str, dict[str, Row]] = {
+    "linear": linear.ROWS,
+    "steps": networks.STEPS,
+    "untuned": networks.UNTUNED,
+    "avx2": networks.AVX2,
+    "quick": networks.QUICK,
+    "backbones": backbones.ROWS,
+    "readers": readers.ROWS,
+    "growth": readers.GROWTH,
+}
+GROUPS = SPEED_GROUPS | {"accuracy": accuracy.ROWS}
+ROWS = {name: row for group in GROUPS.values() for name, row in group.items()}
+SELECTIONS = {
+    "speed": [name for group in SPEED_GROUPS.values() for name in group],
+    **{name: list(group) for name, group in GROUPS.items()},
+    **{name: [name] for name in ROWS},
+}

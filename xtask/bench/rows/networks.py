@@ -1,0 +1,116 @@
+"""Training networks from scratch: one step, and a whole run to 99% on MNIST."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from bench import inputs, sets, spec
+from bench.measure import Environment, Measurement, check_agreement, peer, typical
+from bench.recipe import Recipe
+from bench.table import Line, Speedup, race
+from bench.trial import BARE, Peers, Trial
+
+SMALL_CNN = "conv:32,pool,conv:64,pool,dense:128"
+RESIDUAL = "convbn:32,res:32,pool,res:64,pool,res:128,gap"
+ONLY_AVX2: Environment = {
+    "PURR_SIMD": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
+# All start from purr's weights, but each draws its own batches and dropout.
+STEP_TOLERANCES = {"examples": 0, "steps": 0, "last epoch's cost": 0.15}
+
+
+def step_flops(run: Measurement, data: str | Path) -> int:
+    dataset, recipe = sets.load(inputs.source(data)), Recipe.read(run.results["recipe file"])
+    layers = spec.parse(recipe.model, dataset.shape, dataset.classes)
+    return spec.step_flops(layers, recipe.batch(len(dataset.train.labels)))
+
+
+def step(trial: Trial, data: str | Path, flags: str, steps: int, goal: float | None) -> Line:
+    """The mean time of a step. A row with no `goal` holds purr and PyTorch to AVX2."""
+    environment = {} if goal else ONLY_AVX2
+    train = partial(trial.train, data, *BARE, environment=environment)
+
+    def once() -> Measurement:
+        done = train(*flags.split(), "--iterations", steps)
+        return done.timed(done.results["seconds"]["steps"])
+
+    def measure_peers() -> Peers:
+        untrained = train("--recipe", ours.results["recipe file"], "--iterations", 1, "--lr", 1e-20)
+        job = {
+            "data": inputs.source(data),
+            "recipe": ours.results["recipe file"],
+            "weights": untrained.results["model file"],
+        }
+        pytorch = {
+            name: peer("torch_train", environment=environment, compiled=compiled, **job)
+            for name, compiled in trial.pytorch_modes.items()
+        }
+        return pytorch | ({"JAX": peer("jax_train", **job)} if goal else {})
+
+    ours = typical(once)
+    peers = trial.peers(measure_peers)
+    check_agreement(ours.results, peers, STEP_TOLERANCES)
+    if goal is None:
+        return race(ours, peers, [], per=steps)
+    flops = step_flops(ours, data)
+    return race(ours, peers, [Speedup(goal)], per=steps, flops=flops, half_the_memory=True)
+
+
+def adam(model: str, batch: int = 128) -> str:
+    """The flags for a list of layers, or for the model of a built-in recipe."""
+    choice = "--model" if ":" in model else "--recipe"
+    return f"{choice} {model} --optimizer adam --lr 0.001 --batch-size {batch}"
+
+
+def to_99_percent(trial: Trial) -> Line:
+    """The whole process. PyTorch's caches, of bytecode and of compiled kernels, are warm."""
+    ours = typical(lambda: trial.train("mnist", "--recipe", "mnist-quick"))
+    job = {"data": inputs.source("mnist"), "recipe": ours.results["recipe file"]}
+
+    def pytorch(compiled: bool) -> Measurement:
+        peer("torch_train", whole=True, compiled=compiled, mode="rehearsal", **job)
+        return peer("torch_train", whole=True, compiled=compiled, mode="whole", **job)
+
+    peers = trial.peers(lambda: {name: pytorch(mode) for name, mode in trial.pytorch_modes.items()})
+    check_agreement(ours.results, peers, {"examples": 0, "steps": 0, "test accuracy": 5e-3})
+    line = race(ours, peers, [Speedup(2)], half_the_memory=True)
+    accuracy = ours.results["test accuracy"]
+    line.judge(f"99% ({accuracy:.2%})", accuracy >= 0.99)
+    line.judge("the aim of 15 s", ours.seconds < 15)
+    return line
+
+
+Rows = dict[str, Callable[[Trial], Line]]
+
+# Rows that run past an epoch end on a whole one, so that its mean cost is steady.
+STEPS: Rows = {
+    "step-mlp": lambda trial: step(trial, "mnist", adam("dense:256"), 4 * 391, 2),
+    "step-cnn": lambda trial: step(trial, "mnist", adam(SMALL_CNN), 100, 2),
+    "step-cat-4-layer": lambda trial: step(trial, "cat", "--recipe cat-4-layer", 500, 2),
+    "step-mnist-cnn": lambda trial: step(trial, "mnist", adam("mnist-cnn"), 30, 1.5),
+    "step-residual": lambda trial: step(
+        trial, inputs.clothes(32, 3, 2048), adam(RESIDUAL), 16, 1.5
+    ),
+}
+UNTUNED: Rows = {
+    "step-wide-mlp": lambda trial: step(
+        trial, "fashion-mnist", adam("dense:1000,dense:300", 500), 120, 1.5
+    ),
+    "step-small-batch": lambda trial: step(
+        trial, inputs.clothes(20, 1, 5000), adam("conv:12,pool,dense:50", 10), 1000, 1.5
+    ),
+    "step-odd-cnn": lambda trial: step(
+        trial, inputs.clothes(45, 3, 2500), adam("conv:20,pool,conv:50,pool,dense:70", 50), 50, 1.5
+    ),
+    "step-large-pictures": lambda trial: step(
+        trial, inputs.clothes(96, 3, 720), adam("convbn:24,pool,res:40,pool,gap", 24), 30, 1.5
+    ),
+}
+AVX2: Rows = {
+    "avx2-mlp": lambda trial: step(trial, "mnist", adam("dense:256"), 4 * 391, None),
+    "avx2-cnn": lambda trial: step(trial, "mnist", adam(SMALL_CNN), 100, None),
+}
+QUICK: Rows = {"process-mnist-quick": to_99_percent}
