@@ -1,0 +1,149 @@
+"""ONNX Runtime must answer as `purr predict` does, for every kind of model. PURR names purr."""
+
+import json
+import os
+import subprocess
+from typing import NamedTuple
+
+import numpy as np
+import onnxruntime
+import pytest
+from PIL import Image
+
+TOLERANCE = 1e-4
+CLASSES = ["<b>猫 & co", "dog", "ümlaut"]
+PICTURES_PER_CLASS = 4
+EVERY_LAYER = "conv:5,convbn:6,pool,res:6,res:9,dropout:0.25,gap,dense:7"
+
+
+class Case(NamedTuple):
+    model: str
+    classes: int = 3
+    shape: tuple[int, int, int] = (10, 14, 3)
+    flags: tuple[str, ...] = ()
+    is_backbone: bool = False
+
+
+def backbone(name, classes=3, *flags):
+    return Case(name, classes, (224, 224, 3), flags, is_backbone=True)
+
+
+# Pictures are oblong, and some sides odd, so that swapped axes and rounded pools show.
+CASES = {
+    "logistic": Case("logistic", classes=2),
+    "logistic-grey": Case("logistic", classes=2, shape=(10, 14, 1)),
+    "softmax": Case("softmax"),
+    "softmax-of-two": Case("softmax", classes=2),
+    "softmax-no-intercept": Case("softmax", shape=(10, 14, 1), flags=("--no-intercept",)),
+    "dense": Case("dense:9,dropout:0.25,dense:6", classes=2),
+    "conv-then-dense": Case("conv:5,pool,conv:6,pool,dense:8", shape=(11, 15, 3)),
+    "conv-then-head": Case("conv:5,pool", shape=(11, 15, 1)),
+    "every-layer": Case(EVERY_LAYER),
+    "every-layer-grey": Case(EVERY_LAYER, classes=2, shape=(11, 15, 1)),
+    "resnet18": backbone("resnet18"),
+    "mobilenetv3": backbone("mobilenetv3", 2),
+    "mobilenetv3-fine-tuned": backbone("mobilenetv3", 3, "--fine-tune"),
+    "dinov2": backbone("dinov2"),
+}
+
+
+class Exported(NamedTuple):
+    case: Case
+    graph: onnxruntime.InferenceSession
+    classes: list[str]
+    inputs: np.ndarray
+    probabilities: np.ndarray
+
+
+def purr(*arguments, cache):
+    command = [os.environ["PURR"], *map(str, arguments), "--json"]
+    environment = os.environ | {"PURR_CACHE": str(cache)}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def draw(label, shape, random):
+    """Noise over a wave whose direction and colour tell the class."""
+    y, x, channel = np.meshgrid(*(np.linspace(0, 1, size) for size in shape), indexing="ij")
+    wave = np.sin(9 * (x * np.cos(label) + y * np.sin(label)) + (label + 1) * channel)
+    return (128 + 70 * wave + random.uniform(-50, 50, shape)).astype(np.uint8)
+
+
+def save(pixels, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels.squeeze()).save(path)
+    return path
+
+
+def write_training_set(case, folder, random):
+    labels = np.repeat(np.arange(case.classes), PICTURES_PER_CLASS)
+    pixels = np.stack([draw(label, case.shape, random) for label in labels])
+    np.savez(folder / "set.npz", images=pixels, labels=np.array(CLASSES)[labels])
+    return folder / "set.npz"
+
+
+def as_input(path):
+    pixels = np.atleast_3d(np.asarray(Image.open(path)))
+    return pixels.transpose(2, 0, 1).astype(np.float32) / 255
+
+
+@pytest.fixture(scope="module", params=CASES.values(), ids=CASES.keys())
+def exported(request, tmp_path_factory):
+    case, folder, random = request.param, tmp_path_factory.mktemp("run"), np.random.default_rng(0)
+    run, graph, seen, cache = (folder / name for name in ("run", "model.onnx", "seen", "cache"))
+    data = write_training_set(case, folder, random)
+    # So few steps leave the probabilities short of 0 and 1, where errors would hide.
+    steps = [
+        "--iterations",
+        3 if case.is_backbone else 12,
+        "--lr",
+        0.001 if case.is_backbone else 0.005,
+    ]
+    flags = ["--model", case.model, "--optimizer", "adam", "--validation", 0, *steps, *case.flags]
+    metrics = json.loads(purr("train", data, *flags, "--out", run, cache=cache))
+    purr("export", run, "--onnx", graph, cache=cache)
+
+    files = [save(draw(label, case.shape, random), folder / f"{label}.png") for label in range(3)]
+    lines = purr("predict", run, *files, "--save-input", seen, cache=cache).splitlines()
+    answers = [json.loads(line)["probabilities"] for line in lines]
+    # A backbone crops its pictures. The other models must see the files as they are.
+    inputs = [as_input(seen / file.name if case.is_backbone else file) for file in files]
+    return Exported(
+        case,
+        onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"]),
+        metrics["classes"],
+        np.stack(inputs),
+        np.array([[answer[name] for name in metrics["classes"]] for answer in answers]),
+    )
+
+
+@pytest.mark.parametrize("batch", [1, 3])
+def test_probabilities_match_predict(exported, batch):
+    expected = exported.probabilities
+    assert np.ptp(expected, axis=0).max() > 10 * TOLERANCE, "the pictures should get other answers"
+    name = exported.graph.get_inputs()[0].name
+    batches = np.split(exported.inputs, len(exported.inputs) // batch)
+    found = np.concatenate([exported.graph.run(None, {name: one})[0] for one in batches])
+    np.testing.assert_allclose(found, expected, rtol=0, atol=TOLERANCE)
+
+
+def test_one_nchw_input_and_one_output_of_any_batch_size(exported):
+    [source], [result] = exported.graph.get_inputs(), exported.graph.get_outputs()
+    height, width, channels = exported.case.shape
+    assert (source.type, source.shape[1:]) == ("tensor(float)", [channels, height, width])
+    assert (result.type, result.shape[1:]) == ("tensor(float)", [exported.case.classes])
+    assert not isinstance(source.shape[0], int)
+    assert not isinstance(result.shape[0], int)
+
+
+def test_metadata_names_the_classes_and_the_resize_rule(exported):
+    metadata = exported.graph.get_modelmeta().custom_metadata_map
+    assert json.loads(metadata["classes"]) == exported.classes
+    assert sorted(exported.classes) == sorted(CLASSES[: exported.case.classes])
+
+    preparation = json.loads(metadata["preparation"])
+    height, width, channels = exported.case.shape
+    assert preparation["shape"] == {"height": height, "width": width, "channels": channels}
+    fit = {"crop": {"kept": 0.875}} if exported.case.is_backbone else "stretch"
+    assert preparation["fit"] == fit
