@@ -1,0 +1,37 @@
+//! What can go wrong with a model or its file.
+
+use std::path::PathBuf;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Each message names the cause and the mend.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Data(#[from] purr_data::Error),
+    /// The text of an architecture is wrong, or the architecture does not suit the data.
+    #[error("{0}")]
+    Architecture(String),
+    #[error("cannot read {path}: {cause}. Check the path")]
+    Read { path: PathBuf, cause: std::io::Error },
+    #[error("{path} is damaged or of another kind: {cause}. Copy or make the file again")]
+    Damaged { path: PathBuf, cause: String },
+    #[error(
+        "{path} has format version {found}, from a newer purr; this one reads up to {known}. Upgrade purr"
+    )]
+    Newer { path: PathBuf, found: u64, known: u64 },
+    #[error("{0} holds no model.safetensors. Name the folder of a finished run, or a model file")]
+    NoModel(PathBuf),
+    #[error(
+        "the device failed: {0}. If it ran out of memory, use a smaller --batch-size or --backend cpu"
+    )]
+    Device(String),
+    #[error("cannot export this model to ONNX: {0}")]
+    Export(String),
+}
+
+impl Error {
+    pub fn damaged(path: impl Into<PathBuf>, cause: impl ToString) -> Self {
+        Self::Damaged { path: path.into(), cause: cause.to_string() }
+    }
+}

@@ -1,0 +1,52 @@
+//! Batch normalization.
+
+use burn::module::{Module, Param, RunningState};
+use burn::tensor::Tensor;
+use purr_kernels::{Finish, batch_norm};
+
+use crate::Init;
+
+const EPSILON: f32 = 1e-5;
+/// The share of each batch in the running statistics.
+const MOMENTUM: f32 = 0.1;
+
+/// Every tensor is `[channels]`.
+#[derive(Module, Debug)]
+pub struct BatchNorm {
+    pub weight: Param<Tensor<1>>,
+    pub bias: Param<Tensor<1>>,
+    pub running_mean: RunningState<Tensor<1>>,
+    pub running_var: RunningState<Tensor<1>>,
+}
+
+impl BatchNorm {
+    pub fn new(channels: usize, init: &mut Init) -> Self {
+        Self {
+            weight: init.filled([channels], 1.0),
+            bias: init.filled([channels], 0.0),
+            running_mean: RunningState::new(Tensor::zeros([channels], init.device())),
+            running_var: RunningState::new(Tensor::ones([channels], init.device())),
+        }
+    }
+
+    /// Normalizes by the batch's own statistics, and remembers them.
+    pub fn forward_learning(&self, pictures: Tensor<4>, then: Finish<4>) -> Tensor<4> {
+        let count = pictures.dims()[..3].iter().product::<usize>() as f32;
+        let finish = Finish { scale: Some(self.weight.val()), bias: Some(self.bias.val()), ..then };
+        let normalized = batch_norm(pictures, EPSILON, finish);
+        let unbiased = normalized.variance * (count / (count - 1.0).max(1.0));
+        for (running, of_batch) in
+            [(&self.running_mean, normalized.mean), (&self.running_var, unbiased)]
+        {
+            running.update(running.value_sync() * (1.0 - MOMENTUM) + of_batch * MOMENTUM);
+        }
+        normalized.output
+    }
+
+    /// With its statistics fixed, batch norm is only a scale and a bias for the convolution before it.
+    pub fn folded(&self, then: impl Into<Finish<4>>) -> Finish<4> {
+        let scale = self.weight.val() / (self.running_var.value() + EPSILON).sqrt();
+        let bias = self.bias.val() - self.running_mean.value() * scale.clone();
+        Finish { scale: Some(scale), bias: Some(bias), ..then.into() }
+    }
+}

@@ -1,0 +1,44 @@
+//! A convolution.
+
+use burn::module::{Module, Param};
+use burn::tensor::Tensor;
+use purr_kernels::{Finish, Window, conv, depthwise_conv};
+
+use super::RELU_GAIN;
+use crate::Init;
+
+#[derive(Module, Debug)]
+pub struct Conv {
+    /// `[outputs, size, size, inputs]`, with one input if it is depthwise.
+    pub weight: Param<Tensor<4>>,
+    pub bias: Option<Param<Tensor<1>>>,
+    #[module(skip)]
+    window: Window,
+    #[module(skip)]
+    depthwise: bool,
+}
+
+impl Conv {
+    /// With no bias, as before a batch norm.
+    pub fn new(inputs: usize, outputs: usize, window: Window, init: &mut Init) -> Self {
+        let weight = init.normal([outputs, window.size, window.size, inputs], RELU_GAIN);
+        Self { weight, bias: None, window, depthwise: false }
+    }
+
+    /// One filter for each channel, which sees that channel alone.
+    pub fn depthwise(channels: usize, window: Window, init: &mut Init) -> Self {
+        Self { depthwise: true, ..Self::new(1, channels, window, init) }
+    }
+
+    pub fn with_bias(self, init: &mut Init) -> Self {
+        let outputs = self.weight.lazy_shape()[0];
+        Self { bias: Some(init.filled([outputs], 0.0)), ..self }
+    }
+
+    /// `[batch, height, width, inputs]` to `[batch, height, width, outputs]`, less what the stride skips.
+    pub fn forward(&self, pictures: Tensor<4>, finish: Finish<4>) -> Tensor<4> {
+        let finish = Finish { bias: self.bias.as_ref().map(Param::val).or(finish.bias), ..finish };
+        let convolve = if self.depthwise { depthwise_conv } else { conv };
+        convolve(pictures, self.weight.val(), self.window, finish)
+    }
+}

@@ -1,0 +1,76 @@
+//! Any one hidden layer.
+
+use burn::module::Module;
+use purr_data::Shape;
+use purr_kernels::{Activation, Window, max_pool};
+
+use super::dropout::Dropout;
+use super::residual::Residual;
+use super::{Conv, ConvNorm, Dense, RELU_GAIN, global_average};
+use crate::{Batch, Init, LayerKind};
+
+#[derive(Module, Debug)]
+#[allow(clippy::large_enum_variant)]
+pub enum Layer {
+    Dense(Dense),
+    Conv(Conv),
+    ConvNorm(ConvNorm),
+    Residual(Residual),
+    Dropout(Dropout),
+    Pool(Pool),
+}
+
+#[derive(Module, Debug)]
+pub struct Pool {
+    /// The average of the whole picture, rather than the maximum of each 2x2 square.
+    global: bool,
+}
+
+impl Layer {
+    pub fn new(kind: LayerKind, input: Shape, init: &mut Init) -> Self {
+        match kind {
+            LayerKind::Dense(units) => Self::Dense(Dense::new(input.len(), units, RELU_GAIN, init)),
+            LayerKind::Conv(filters) => Self::Conv(
+                Conv::new(input.channels, filters, Window::same(3, 1), init).with_bias(init),
+            ),
+            LayerKind::ConvNorm(filters) => {
+                Self::ConvNorm(ConvNorm::new(input.channels, filters, 3, init))
+            }
+            LayerKind::Residual(filters) => {
+                Self::Residual(Residual::new(input.channels, filters, init))
+            }
+            LayerKind::Dropout(probability) => Self::Dropout(Dropout { probability }),
+            LayerKind::Pool => Self::Pool(Pool { global: false }),
+            LayerKind::GlobalAverage => Self::Pool(Pool { global: true }),
+        }
+    }
+
+    /// Runs the layers in turn. Dropout acts only with a seed.
+    pub fn forward_all(mut layers: &[Self], mut batch: Batch, seed: Option<u64>) -> Batch {
+        use Activation::Relu;
+        let pool = |pictures, activation| max_pool(pictures, Window::tiling(2), activation);
+
+        while let Some(layer) = layers.split_off_first() {
+            batch = match (layer, layers.first()) {
+                // ReLU after pooling gives the same result from a quarter of the values.
+                (Self::Conv(conv), Some(Self::Pool(Pool { global: false }))) => {
+                    layers = &layers[1..];
+                    pool(conv.forward(batch.pictures(), Activation::None.into()), Relu).into()
+                }
+                (Self::Conv(conv), _) => conv.forward(batch.pictures(), Relu.into()).into(),
+                (Self::ConvNorm(conv), _) => conv.forward(batch.pictures(), Relu.into()).into(),
+                (Self::Residual(block), _) => block.forward(batch.pictures()).into(),
+                (Self::Dense(dense), _) => dense.forward(batch, Relu).into(),
+                (Self::Pool(Pool { global: true }), _) => global_average(batch.pictures()).into(),
+                (Self::Pool(_), _) => pool(batch.pictures(), Activation::None).into(),
+                (Self::Dropout(dropout), _) => match seed {
+                    Some(seed) => {
+                        dropout.forward(batch.pictures(), seed ^ layers.len() as u64).into()
+                    }
+                    None => batch,
+                },
+            };
+        }
+        batch
+    }
+}

@@ -1,0 +1,79 @@
+//! Saving and loading a whole classifier.
+
+use std::path::Path;
+
+use burn::tensor::Device;
+use purr_data::Preparation;
+use serde::{Deserialize, Serialize};
+
+use crate::tensor_file::Format;
+use crate::{Architecture, Blueprint, Classifier, Error, Result, weights};
+
+/// The model's name in a run folder.
+pub const MODEL_FILE: &str = "model.safetensors";
+
+const FORMAT: Format = Format { name: "purr_model", version: 1 };
+
+/// Far above any real model's, and low enough that no size derived from it can overflow.
+const LARGEST_INPUT: usize = 1 << 28;
+
+#[derive(Serialize, Deserialize)]
+struct Note {
+    architecture: Architecture,
+    intercept: bool,
+    classes: Vec<String>,
+    preparation: Preparation,
+}
+
+impl Classifier {
+    /// Loads a model file, or the one in a run folder, for the CPU.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::load_on(path, &Device::flex())
+    }
+
+    pub fn load_on(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
+        let path = match path.as_ref() {
+            folder if folder.is_dir() && !folder.join(MODEL_FILE).exists() => {
+                return Err(Error::NoModel(folder.into()));
+            }
+            folder if folder.is_dir() => folder.join(MODEL_FILE),
+            file => file.into(),
+        };
+        let (note, tensors): (Note, _) = FORMAT.read(&path)?;
+        let Note { architecture, intercept, classes, preparation } = note;
+        let input = preparation.shape;
+        let values = input.height.saturating_mul(input.width).saturating_mul(input.channels);
+        if classes.len() < 2
+            || !(1..=LARGEST_INPUT).contains(&values)
+            || !preparation.scale.divisor().is_normal()
+        {
+            return Err(Error::damaged(
+                path,
+                "its classes or its picture preparation are impossible",
+            ));
+        }
+        let blueprint = Blueprint {
+            architecture: architecture.clone(),
+            input,
+            classes: classes.len(),
+            intercept,
+        };
+        let (network, _) = blueprint
+            .build(0, &device.clone().without_autodiff())
+            .map_err(|error| Error::damaged(&path, error))?;
+        let network =
+            weights::assign(network, tensors).map_err(|fault| Error::damaged(&path, fault))?;
+        Ok(Self::new(architecture, &network, classes, preparation))
+    }
+
+    /// Writes the model file atomically.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let note = Note {
+            architecture: self.architecture().clone(),
+            intercept: self.network().head.linear().bias.is_some(),
+            classes: self.classes().to_vec(),
+            preparation: *self.preparation(),
+        };
+        FORMAT.write(path.as_ref(), &note, &weights::collect(self.network()))
+    }
+}

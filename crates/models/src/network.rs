@@ -1,0 +1,58 @@
+//! Every model that `purr` builds: something that finds features, then a linear head.
+
+use burn::module::Module;
+use burn::tensor::Tensor;
+
+use crate::layers::Layer;
+use crate::{Backbone, Batch, Dense, Footprint, Logistic, Model, Softmax};
+
+/// Made by [`crate::Blueprint::build`]. With no backbone and no layers, the features are the pixels.
+#[derive(Module, Debug)]
+pub struct Network {
+    pub backbone: Option<Backbone>,
+    pub(crate) layers: Vec<Layer>,
+    pub head: Head,
+    #[module(skip)]
+    pub(crate) footprint: Footprint,
+}
+
+#[derive(Module, Debug)]
+pub enum Head {
+    Logistic(Logistic),
+    Softmax(Softmax),
+}
+
+impl Head {
+    pub fn linear(&self) -> &Dense {
+        let (Self::Logistic(Logistic { linear }) | Self::Softmax(Softmax { linear })) = self;
+        linear
+    }
+
+    pub fn linear_mut(&mut self) -> &mut Dense {
+        let (Self::Logistic(Logistic { linear }) | Self::Softmax(Softmax { linear })) = self;
+        linear
+    }
+}
+
+impl Model for Head {
+    fn logits(&self, features: Batch) -> Tensor<2> {
+        match self {
+            Self::Logistic(logistic) => logistic.logits(features),
+            Self::Softmax(softmax) => softmax.logits(features),
+        }
+    }
+}
+
+impl Model for Network {
+    fn logits(&self, mut batch: Batch) -> Tensor<2> {
+        let dropout_seed = self.head.linear().weight.val().is_autodiff().then_some(batch.seed);
+        if let Some(backbone) = &self.backbone {
+            batch = backbone.features(batch.pictures()).into();
+        }
+        self.head.logits(Layer::forward_all(&self.layers, batch, dropout_seed))
+    }
+
+    fn footprint(&self) -> Footprint {
+        self.backbone.as_ref().map_or(self.footprint, |backbone| backbone.kind().footprint())
+    }
+}

@@ -1,0 +1,104 @@
+//! A module's tensors by name. A name is the path of fields to it, as in `layers.0.conv.weight`.
+
+use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
+use burn::tensor::Tensor;
+
+use crate::tensor_file::Tensors;
+
+/// Copies the weights out of a module. Take `valid()` of a learning one first, to settle its batch norms.
+pub fn collect(module: &impl Module) -> Tensors {
+    let mut collector =
+        Collector { path: Path::default(), tensors: Some(Tensors::new()), sizes: Vec::new() };
+    module.visit(&mut collector);
+    collector.tensors.unwrap_or_default()
+}
+
+/// The number of values in each tensor, without making any of them.
+pub fn sizes(module: &impl Module) -> Vec<(String, usize)> {
+    let mut collector = Collector { path: Path::default(), tensors: None, sizes: Vec::new() };
+    module.visit(&mut collector);
+    collector.sizes
+}
+
+/// Replaces every weight of a module, or says which is missing or has the wrong shape.
+pub fn assign<M: Module>(module: M, tensors: Tensors) -> Result<M, String> {
+    let mut assigner = Assigner { path: Path::default(), tensors, fault: None };
+    let module = module.map(&mut assigner);
+    assigner.fault.map_or(Ok(module), Err)
+}
+
+/// The fields that lead to the tensor being visited.
+#[derive(Default)]
+struct Path(Vec<String>);
+
+impl Path {
+    fn enter(&mut self, field: &str, container: &str) {
+        // An enum's variant is no field, and published checkpoints do not name it.
+        self.0.push(if container.starts_with("Enum") { String::new() } else { field.into() });
+    }
+
+    fn exit(&mut self) {
+        self.0.pop();
+    }
+
+    fn name(&self) -> String {
+        self.0.iter().filter(|field| !field.is_empty()).cloned().collect::<Vec<_>>().join(".")
+    }
+}
+
+struct Collector {
+    path: Path,
+    tensors: Option<Tensors>,
+    sizes: Vec<(String, usize)>,
+}
+
+impl ModuleVisitor for Collector {
+    fn enter_module(&mut self, field: &str, container: &str) {
+        self.path.enter(field, container);
+    }
+
+    fn exit_module(&mut self, _: &str, _: &str) {
+        self.path.exit();
+    }
+
+    fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<D>>) {
+        self.sizes.push((self.path.name(), param.lazy_shape().num_elements()));
+        if let Some(tensors) = &mut self.tensors {
+            tensors.insert(self.path.name(), param.val().into_data());
+        }
+    }
+}
+
+struct Assigner {
+    path: Path,
+    tensors: Tensors,
+    fault: Option<String>,
+}
+
+impl ModuleMapper for Assigner {
+    fn enter_module(&mut self, field: &str, container: &str) {
+        self.path.enter(field, container);
+    }
+
+    fn exit_module(&mut self, _: &str, _: &str) {
+        self.path.exit();
+    }
+
+    fn map_float<const D: usize>(&mut self, param: Param<Tensor<D>>) -> Param<Tensor<D>> {
+        let (name, expected) = (self.path.name(), param.lazy_shape());
+        let fault = match self.tensors.remove(&name) {
+            Some(data) if *data.shape() == expected => {
+                let tensor = Tensor::from_data(data, &param.lazy_device());
+                return Param::initialized(param.id, tensor).set_require_grad(true);
+            }
+            Some(data) => format!(
+                "its tensor {name} is {:?}, not {:?}",
+                data.shape().to_vec(),
+                expected.to_vec()
+            ),
+            None => format!("it has no tensor {name}"),
+        };
+        self.fault.get_or_insert(fault);
+        param
+    }
+}
