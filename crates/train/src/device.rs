@@ -1,0 +1,82 @@
+//! The choice of device.
+
+use std::fmt;
+use std::str::FromStr;
+
+use burn::tensor::Device;
+
+use crate::{Error, Result};
+
+/// A Burn backend. All but the first exist only in a build with the feature of the same name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Backend {
+    /// Burn's Flex, with our kernels.
+    #[default]
+    Cpu,
+    NdArray,
+    Wgpu,
+}
+
+/// An opened device.
+#[derive(Clone, Debug)]
+pub struct Processor {
+    pub backend: Backend,
+    pub device: Device,
+    /// For people: the backend and, for a GPU, the adapter.
+    pub name: String,
+}
+
+impl Default for Processor {
+    fn default() -> Self {
+        Self { backend: Backend::Cpu, device: Device::flex(), name: Backend::Cpu.to_string() }
+    }
+}
+
+impl Backend {
+    pub fn open(self) -> Result<Processor> {
+        match self {
+            Self::Cpu => Ok(Processor::default()),
+            #[cfg(feature = "ndarray")]
+            #[allow(deprecated)]
+            Self::NdArray => {
+                Ok(Processor { backend: self, device: Device::ndarray(), name: self.to_string() })
+            }
+            #[cfg(feature = "wgpu")]
+            Self::Wgpu => {
+                let (device, setup) = Device::wgpu_options().init_with_setup().map_err(|cause| {
+                    Error::Backend(format!("no usable GPU was found ({cause}). Install its driver, or use --backend cpu"))
+                })?;
+                Ok(Processor {
+                    backend: self,
+                    device,
+                    name: format!("{self} ({})", setup.adapter.get_info().name),
+                })
+            }
+            #[allow(unreachable_patterns)]
+            _ => Err(Error::Backend(format!(
+                "this purr was built without the {self} backend. Build it with --features {self}, or use --backend cpu"
+            ))),
+        }
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Cpu => "cpu",
+            Self::NdArray => "ndarray",
+            Self::Wgpu => "wgpu",
+        })
+    }
+}
+
+impl FromStr for Backend {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let known = [Self::Cpu, Self::NdArray, Self::Wgpu]
+            .into_iter()
+            .find(|backend| backend.to_string() == name);
+        known.ok_or_else(|| Error::Setting("the backends are cpu, ndarray and wgpu".into()))
+    }
+}

@@ -1,0 +1,139 @@
+//! The ranges of a recipe's settings.
+
+use purr_models::Architecture;
+
+use super::{BatchSize, Recipe};
+use crate::{Error, Result};
+
+impl Recipe {
+    /// Names the first setting that is out of range or contradicts another.
+    pub fn check(&self) -> Result<()> {
+        let is_rate = |rate: f64| rate > 0.0 && rate.is_finite();
+        let is_share = |share: f64| (0.0..1.0).contains(&share);
+        let has_backbone = matches!(self.model, Architecture::Backbone(_));
+        let (augment, fine_tune) = (self.augment, self.fine_tune.unwrap_or_default());
+        let rules = [
+            (self.learning_rate.is_none_or(is_rate), "the learning rate must be above 0"),
+            (self.momentum.is_none_or(is_share), "momentum must be from 0 to below 1"),
+            (
+                self.weight_decay == 0.0 || is_rate(self.weight_decay),
+                "weight decay must be 0 or more",
+            ),
+            (is_share(self.warmup), "warmup must be from 0 to below 1"),
+            (is_share(self.label_smoothing), "label smoothing must be from 0 to below 1"),
+            (is_share(self.validation), "validation must be from 0 to below 1"),
+            (
+                self.iterations.is_none() || self.epochs.is_none(),
+                "give iterations or epochs, not both",
+            ),
+            (
+                self.iterations != Some(0) && self.epochs != Some(0),
+                "iterations or epochs must be 1 or more",
+            ),
+            (self.batch_size != BatchSize::Of(0), "the batch size must be 1 or more"),
+            (self.report_every > 0, "report_every must be 1 or more"),
+            (i64::try_from(self.seed).is_ok(), "the seed must be below 2^63"),
+            (
+                self.picture_size.is_none_or(|side| (2..=1024).contains(&side)),
+                "the picture size must be from 2 to 1024",
+            ),
+            (
+                is_share(augment.shift) && is_share(augment.scale),
+                "shift and scale must be from 0 to below 1",
+            ),
+            ((0.0..=180.0).contains(&augment.rotate), "rotate must be from 0 to 180 degrees"),
+            (
+                !(self.summed_cost && self.optimizer.is_adaptive()),
+                "summed_cost needs the optimizer sgd or nesterov",
+            ),
+            (
+                self.patience == 0 || self.validation > 0.0,
+                "patience needs validation data: add --validation 0.1",
+            ),
+            (
+                is_rate(fine_tune.learning_rate)
+                    && fine_tune.epochs > 0
+                    && fine_tune.batch_size > 0,
+                "the epochs, learning rate and batch size of fine-tuning must be above 0",
+            ),
+            (
+                has_backbone || (self.fine_tune.is_none() && self.weights.is_none()),
+                "fine-tuning and pretrained weights need a backbone, such as --model dinov2",
+            ),
+            (
+                !has_backbone || self.picture_size.is_none(),
+                "a backbone has its own picture size: leave that setting out",
+            ),
+            (
+                !has_backbone || !augment.is_on() || self.fine_tune.is_some(),
+                "a frozen backbone sees each picture once, so augmentation needs --fine-tune",
+            ),
+        ];
+        rules
+            .into_iter()
+            .find(|(holds, _)| !holds)
+            .map_or(Ok(()), |(_, rule)| Err(Error::Setting(rule.into())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+    use rand::seq::IndexedRandom;
+
+    use super::*;
+
+    #[test]
+    fn a_wrong_recipe_is_refused_with_its_name_and_cause() {
+        for (text, cause) in [
+            ("learning_rate = -1", "above 0"),
+            ("learning_rate = nan", "above 0"),
+            ("learning_rat = 0.1", "unknown field `learning_rat`"),
+            ("batch_size = 0", "from 1 up"),
+            ("epochs = 1\niterations = 1", "not both"),
+            ("model = 'dense'", "needs a width"),
+            ("[fine_tune]", "need a backbone"),
+            ("format_version = 2\nnew_setting = 1", "Upgrade purr"),
+            ("model = ", "line 1"),
+        ] {
+            let message = Recipe::parse("mine.toml", text).unwrap_err().to_string();
+            assert!(message.contains("mine.toml") && message.contains(cause), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_recipe_saved_on_windows_reads_the_same() {
+        let expected = Recipe { epochs: Some(3), learning_rate: Some(1.0), ..Recipe::default() };
+        assert_eq!(
+            Recipe::parse("", "\u{feff}epochs = 3\r\n\r\nlearning_rate = 1\r\n").unwrap(),
+            expected
+        );
+    }
+
+    #[test]
+    fn any_settings_are_refused_or_read_back_the_same() {
+        let keys = [
+            "learning_rate",
+            "momentum",
+            "epochs",
+            "iterations",
+            "batch_size",
+            "seed",
+            "warmup",
+            "augment.shift",
+        ];
+        let values =
+            ["0", "1", "-1", "0.5", "1e300", "inf", "'full'", "9223372036854775807", "true", "[]"];
+        let (mut rng, mut accepted) = (rand::rngs::ChaCha8Rng::seed_from_u64(0), 0);
+        for _ in 0..2000 {
+            let lines = [(); 2].map(|()| {
+                format!("{} = {}", keys.choose(&mut rng).unwrap(), values.choose(&mut rng).unwrap())
+            });
+            if let Ok(recipe) = Recipe::parse("", &lines.join("\n")) {
+                assert_eq!(Recipe::parse("", &recipe.to_toml().unwrap()).unwrap(), recipe);
+                accepted += 1;
+            }
+        }
+        assert!(accepted > 50);
+    }
+}

@@ -1,0 +1,104 @@
+//! What the user asks for.
+
+use std::path::{Path, PathBuf};
+
+use purr_data::{Dataset, OpenOptions};
+
+use super::folder::RECIPE;
+use super::material::training_split;
+use crate::{Backend, Error, Observer, Overrides, Processor, Recipe, Result};
+
+/// Data, as the user names it.
+#[derive(Clone, Debug, Default)]
+pub struct Source {
+    /// A named set, a file or a folder.
+    pub name: String,
+    pub options: OpenOptions,
+}
+
+impl Source {
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), options: OpenOptions::default() }
+    }
+
+    pub fn open(&self, observer: &dyn Observer) -> Result<Dataset> {
+        Ok(Dataset::open(&self.name, &self.options, &observer.progress())?)
+    }
+}
+
+/// The arguments of `purr train`.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub data: Source,
+    /// Test data, instead of the data's own.
+    pub test: Option<String>,
+    /// A built-in recipe's name, or a file. With none, one is chosen to suit the data.
+    pub recipe: Option<String>,
+    pub overrides: Overrides,
+    /// The run folder. With none, it is the next `runs/<name>-<n>`.
+    pub out: Option<PathBuf>,
+    pub resume: bool,
+    pub processor: Processor,
+}
+
+impl Request {
+    pub(super) fn open(&self, observer: &dyn Observer) -> Result<Dataset> {
+        let mut dataset = self.data.open(observer)?;
+        if let Some(name) = &self.test {
+            let mut test = Source { name: name.clone(), ..self.data.clone() }.open(observer)?;
+            test.align_classes(&dataset.classes)?;
+            dataset.test = test.held_out().cloned();
+            dataset.warnings.append(&mut test.warnings);
+        }
+        Ok(dataset)
+    }
+
+    pub(super) fn recipe_for(&self, dataset: &Dataset) -> Result<Recipe> {
+        let pictures = &training_split(&self.data.name, dataset)?.pictures;
+        self.overrides.apply(match &self.recipe {
+            Some(name) => Recipe::load(name)?,
+            None => Recipe::default_for(&self.data.name, pictures, self.overrides.model.as_ref())?,
+        })
+    }
+
+    /// The recipe of the run in `folder`, which this request may repeat but not change.
+    pub(super) fn recipe_to_resume(&self, folder: &Path) -> Result<Recipe> {
+        let saved = Recipe::read(&folder.join(RECIPE))?;
+        let mut asked = self
+            .overrides
+            .apply(self.recipe.as_deref().map_or_else(|| Ok(saved.clone()), Recipe::load)?)?;
+        asked.learning_rate = asked.learning_rate.or(saved.learning_rate);
+        asked.momentum = asked.momentum.or(saved.momentum);
+        asked.epochs = asked.epochs.or(saved.epochs.filter(|_| asked.iterations.is_none()));
+        let (saved_text, asked_text) = (saved.to_toml()?, asked.to_toml()?);
+        match asked_text.lines().find(|&line| !saved_text.lines().any(|saved| saved == line)) {
+            Some(line) => Err(Error::folder(
+                folder,
+                format!(
+                    "its {RECIPE} does not have `{line}`. Resume with the same settings or none, or start a new run"
+                ),
+            )),
+            None => Ok(saved),
+        }
+    }
+
+    /// A shell command that repeats the run in `folder`.
+    pub(super) fn command(&self, folder: &Path) -> String {
+        let flags = [
+            ("--recipe", Some(folder.join(RECIPE).display().to_string())),
+            ("--test", self.test.clone()),
+            ("--pixels", self.data.options.pixels.clone()),
+            ("--labels", self.data.options.labels.clone()),
+            (
+                "--backend",
+                Some(self.processor.backend)
+                    .filter(|&backend| backend != Backend::Cpu)
+                    .map(|backend| backend.to_string()),
+            ),
+        ];
+        let flags =
+            flags.iter().filter_map(|(flag, value)| Some([*flag, value.as_deref()?])).flatten();
+        shlex::try_join(["purr", "train", &self.data.name].into_iter().chain(flags))
+            .unwrap_or_default()
+    }
+}
