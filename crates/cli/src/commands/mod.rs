@@ -1,0 +1,74 @@
+//! One file for each command.
+
+mod eval;
+mod export;
+mod predict;
+mod serve;
+mod show;
+mod sweep;
+mod train;
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use clap::CommandFactory;
+use purr_data::Pictures;
+use purr_models::Classifier;
+
+use crate::{Arguments, Common};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Train a model, and write a run folder
+    Train(train::Train),
+    /// Train at several learning rates, and compare them
+    Sweep(sweep::Sweep),
+    /// Score a model on labelled data
+    Eval(eval::Eval),
+    /// Classify pictures
+    Predict(predict::Predict),
+    /// Describe a data set, and draw its pictures
+    Show(show::Show),
+    /// Write a model as ONNX
+    Export(export::Export),
+    /// Try a model in the browser
+    Serve(serve::Serve),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(purr completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+impl Command {
+    pub fn run(self, common: Common) -> Result<()> {
+        match self {
+            Self::Train(command) => command.run(common),
+            Self::Sweep(command) => command.run(common),
+            Self::Eval(command) => command.run(common),
+            Self::Predict(command) => command.run(common),
+            Self::Show(command) => command.run(common),
+            Self::Export(command) => command.run(common),
+            Self::Serve(command) => command.run(common),
+            Self::Completions { shell } => {
+                // Through a buffer, because the generator panics on a closed pipe.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "purr", &mut script);
+                Ok(std::io::stdout().write_all(&script)?)
+            }
+        }
+    }
+}
+
+fn load_model(path: &Path, common: Common) -> Result<Classifier> {
+    Ok(Classifier::load_on(path, &common.backend.open()?.device)?)
+}
+
+fn check_index(index: usize, pictures: &Pictures) -> Result<()> {
+    let count = pictures.len();
+    ensure!(
+        index < count,
+        "{} has {count} pictures there, so --index {index} is too large. Indices start at 0",
+        pictures.origin()
+    );
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! `purr predict`
+
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use purr_data::{Pictures, find_pictures, is_picture};
+use purr_models::{Classifier, Prediction};
+use purr_train::Observer;
+
+use crate::Common;
+use crate::console::Console;
+use crate::flags::ArrayFlags;
+use crate::output::{self, percent, say};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  purr predict runs/cat-1 photo.jpg more-photos
+  purr predict runs/cat-1 cat --index 5
+  purr predict runs/mnist-1 digit.jpg --top 3 --save-input seen")]
+pub struct Predict {
+    /// A run folder, or its model.safetensors
+    model: PathBuf,
+    /// Pictures, folders of them, or data sets, whose test split is used
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Only this picture of a data set, counting from 0
+    #[arg(long, value_name = "N")]
+    index: Option<usize>,
+    /// Show the K likeliest classes
+    #[arg(long, value_name = "K")]
+    top: Option<NonZeroUsize>,
+    /// Print a table with every class's probability
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+    /// Save each picture as the model saw it, as a PNG in this folder
+    #[arg(long, value_name = "DIR")]
+    save_input: Option<PathBuf>,
+    #[command(flatten)]
+    arrays: ArrayFlags,
+}
+
+/// Pictures to classify, with the name of each one's class where the data says.
+struct Group {
+    pictures: Pictures,
+    truths: Option<Vec<String>>,
+}
+
+impl Predict {
+    pub fn run(self, common: Common) -> Result<()> {
+        let classifier = super::load_model(&self.model, common)?;
+        let console = Console::new(false);
+        let observer: &dyn Observer = &console;
+        let (mut table, mut failures) = (Vec::new(), 0);
+        let mut fail = |error: anyhow::Error| {
+            failures += 1;
+            console.around_bar(|| {
+                writeln!(io::stderr(), "error: {}", output::printable_lines(&format!("{error:#}")))
+            })
+        };
+
+        // Picture files that follow each other are classified together, in batches.
+        let marked: Vec<_> = self.paths.iter().map(|path| (path, is_picture(path))).collect();
+        for paths in marked.chunk_by(|a, b| a.1 && b.1) {
+            let Group { pictures, truths } = match self.open(paths, observer) {
+                Ok(group) => group,
+                Err(error) => {
+                    fail(error)?;
+                    continue;
+                }
+            };
+            classifier.classify_all(
+                &pictures,
+                &observer.progress(),
+                |index, probabilities| -> Result<()> {
+                    let probabilities = match probabilities {
+                        Ok(probabilities) => probabilities,
+                        Err(unreadable) => return Ok(fail(unreadable.into())?),
+                    };
+                    if let Some(folder) = &self.save_input {
+                        save_input(&classifier, &pictures.select(&[index]), folder)?;
+                    }
+                    if self.csv {
+                        table.push((pictures.name(index), probabilities.to_vec()));
+                        return Ok(());
+                    }
+                    let prediction =
+                        Prediction::new(pictures.name(index), classifier.classes(), probabilities);
+                    console.around_bar(|| {
+                        self.print(prediction, truths.as_ref().map(|truths| &truths[index]), common)
+                    })
+                },
+            )?;
+        }
+        drop(console);
+        if self.csv {
+            io::stdout().write_all(
+                purr_report::predictions_csv(classifier.classes(), &table)?.as_bytes(),
+            )?;
+        }
+        ensure!(failures == 0, "{failures} of the inputs could not be read");
+        Ok(())
+    }
+
+    fn open(&self, paths: &[(&PathBuf, bool)], observer: &dyn Observer) -> Result<Group> {
+        let (path, is_picture) = paths[0];
+        let files = match is_picture {
+            true => paths.iter().map(|(path, _)| path.into()).collect(),
+            false if path.is_dir() && path.to_str().and_then(purr_data::named_set).is_none() => {
+                find_pictures(path)?
+            }
+            false => Vec::new(),
+        };
+        let mut group = Group { pictures: Pictures::from_files(files), truths: None };
+        if group.pictures.is_empty() {
+            let dataset = self.arrays.source(path.to_string_lossy()).open(observer)?;
+            dataset
+                .warnings
+                .iter()
+                .for_each(|warning| observer.on(purr_train::Event::Warning(warning)));
+            let split = dataset
+                .held_out()
+                .with_context(|| format!("{} holds no pictures. Check the path", path.display()))?;
+            let names = |labels: &Vec<u32>| {
+                labels.iter().map(|&label| dataset.classes[label as usize].clone()).collect()
+            };
+            group = Group {
+                pictures: split.pictures.clone(),
+                truths: split.labels.as_ref().map(names),
+            };
+        }
+        if let Some(index) = self.index {
+            super::check_index(index, &group.pictures)?;
+            group = Group {
+                pictures: group.pictures.select(&[index]),
+                truths: group.truths.map(|truths| truths[index..=index].to_vec()),
+            };
+        }
+        Ok(group)
+    }
+
+    fn print(&self, prediction: Prediction, truth: Option<&String>, common: Common) -> Result<()> {
+        if common.json {
+            return output::json(&match self.top {
+                Some(count) => prediction.top(count.get()),
+                None => prediction,
+            });
+        }
+        let prediction = prediction.top(self.top.map_or(1, NonZeroUsize::get));
+        let classes = prediction
+            .probabilities
+            .iter()
+            .map(|(class, probability)| format!("{class} {}", percent((*probability).into())));
+        let truth = truth.map(|truth| format!(" (labelled {truth})")).unwrap_or_default();
+        Ok(say!("{}: {}{truth}", prediction.path, classes.collect::<Vec<_>>().join(", "))?)
+    }
+}
+
+/// Never replaces a file, which could be the original or another picture of the same name.
+fn save_input(classifier: &Classifier, picture: &Pictures, folder: &Path) -> Result<()> {
+    let seen = picture.prepare(classifier.preparation(), &|_, _, _| ())?.pixels;
+    let name = PathBuf::from(picture.name(0));
+    ensure!(!seen.is_empty(), "{} changed while it was being read. Try again", name.display());
+    // A picture in an array is named as `file.h5#12`, and needs its number.
+    let stem = if picture.shape().is_some() { name.file_name() } else { name.file_stem() }
+        .unwrap_or_default()
+        .to_string_lossy();
+    let candidates = (1..).map(|copy| {
+        folder.join(if copy == 1 { format!("{stem}.png") } else { format!("{stem}-{copy}.png") })
+    });
+    let path = candidates.into_iter().find(|path| !path.exists()).unwrap_or_default();
+    Ok(purr_data::write_atomically(&path, &seen.png(0))?)
+}

@@ -1,0 +1,66 @@
+//! `purr serve`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use purr_models::{Classifier, Prediction};
+use purr_serve::{Answer, Server};
+use serde_json::json;
+
+use crate::Common;
+use crate::output::{self, say};
+
+/// What stands for the path of a picture that has none.
+const UPLOAD: &str = "upload";
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  purr serve runs/mnist-1
+  curl --data-binary @seven.png http://127.0.0.1:8000/predict")]
+pub struct Serve {
+    /// A run folder, or its model.safetensors
+    model: PathBuf,
+    /// The port on 127.0.0.1; 0 takes any free one
+    #[arg(long, value_name = "N", default_value_t = 8000)]
+    port: u16,
+}
+
+impl Serve {
+    pub fn run(self, common: Common) -> Result<()> {
+        let classifier = super::load_model(&self.model, common)?;
+        let server = Server::bind(self.port)?;
+        let url = format!("http://{}", server.address());
+        match common.json {
+            true => output::json(&json!({"url": url}))?,
+            false => say!("Open {url} in a browser. Ctrl-C stops.")?,
+        }
+        Ok(server.run(&self.model.display().to_string(), Served(classifier))?)
+    }
+}
+
+struct Served(Classifier);
+
+impl purr_serve::Classifier for Served {
+    fn classes(&self) -> &[String] {
+        self.0.classes()
+    }
+
+    fn is_grey(&self) -> bool {
+        self.0.preparation().shape.channels == 1
+    }
+
+    fn classify(&self, file_bytes: &[u8]) -> Result<Answer, String> {
+        let answer = || -> Result<Answer> {
+            let pixels = purr_data::prepare_encoded(UPLOAD, file_bytes, self.0.preparation())?;
+            let prediction =
+                Prediction::new(UPLOAD.into(), self.0.classes(), &self.0.probabilities(&pixels)?);
+            // Through text, so that each probability has the digits that `predict` prints.
+            Ok(Answer {
+                prediction: serde_json::to_string(&prediction)?.parse()?,
+                seen_png: pixels.png(0),
+            })
+        };
+        answer().map_err(|error| error.to_string())
+    }
+}
