@@ -44,15 +44,17 @@ impl DinoV2 {
     /// `[batch, 224, 224, 3]` to `[batch, 384]`
     pub fn forward(&self, pictures: Tensor<4>) -> Tensor<2> {
         let (batch, device) = (pictures.dims()[0], pictures.device());
-        let patches = self.projection.forward(pictures, Finish::default()).flatten(1, 2);
-        let class_tokens = Tensor::zeros([batch, 1, WIDTH], &device) + self.cls_token.val();
+        let patches: Tensor<3> = self.projection.forward(pictures, Finish::default()).flatten(1, 2);
+        let first = |tokens: Tensor<3>| tokens.select(1, Tensor::from_ints([0], &device));
+        // One class token a picture, made without naming the batch size, which an export leaves open.
+        let class_tokens = first(patches.clone()) * 0.0 + self.cls_token.val();
         let mut tokens =
             Tensor::cat(vec![class_tokens, patches], 1) + self.position_embeddings.val();
         for (index, block) in self.layer.iter().enumerate() {
             tokens = block.attend(tokens);
             // Nothing reads the patches after the last attention.
             if index == DEPTH - 1 {
-                tokens = tokens.select(1, Tensor::from_ints([0], &device));
+                tokens = first(tokens);
             }
             tokens = block.refine(tokens);
         }

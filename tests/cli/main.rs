@@ -1,0 +1,10 @@
+//! End-to-end tests of the built `purr`. They are one program, so that they link once.
+
+mod backends;
+mod networks;
+mod photos;
+mod resume;
+mod runs;
+mod sandbox;
+mod stored;
+mod tutorials;

@@ -1,0 +1,74 @@
+//! Really stopping the process, and going on.
+#![cfg(unix)]
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::sandbox::*;
+
+/// Everything with state: batch norm, dropout, augmentation, Adam, a schedule, and the best model so far.
+const TRAIN: &str = "train mnist --model pool,convbn:8,pool,dropout:0.2,dense:32 --shift 0.1 --rotate 10 --epochs 4 --seed 3";
+
+fn start(purr: &Sandbox, arguments: &str) -> Child {
+    purr.command(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
+fn interrupt_at(mut child: Child, line_start: &str) {
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap().starts_with(line_start)), "it never printed {line_start}");
+    assert!(Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success());
+    assert_mentions(&ended_with(130, child.wait_with_output().unwrap()).1, &["--resume"]);
+}
+
+fn assert_same_run(purr: &Sandbox, run: &str) {
+    let [found, expected] = [run, "whole"].map(|run| purr.text(&format!("{run}/metrics.json")).parse::<Value>().unwrap());
+    for field in ["costs", "history", "kept_step", "test"] {
+        assert_eq!(found[field], expected[field], "{field}");
+    }
+    assert!(purr.read(&format!("{run}/model.safetensors")) == purr.read("whole/model.safetensors"));
+    assert_eq!(purr.list(run), purr.list("whole"));
+}
+
+#[test]
+fn after_ctrl_c_or_a_kill_a_run_ends_with_exactly_the_same_weights() {
+    let purr = Sandbox::new();
+    purr.ok(&format!("{TRAIN} --out whole"));
+
+    // In the middle of the first epoch, and of the third.
+    interrupt_at(start(&purr, TRAIN), "Cost at step 100:");
+    interrupt_at(start(&purr, &format!("{TRAIN} --resume")), "Cost at step 1700:");
+    purr.refuses(1, "train mnist --resume --lr 0.5", &["learning_rate = 0.5"]);
+    assert!(!purr.ok("train mnist --resume").contains("Epoch 2"), "it started again");
+    assert_same_run(&purr, "runs/mnist-1");
+
+    let (mut child, started) = (start(&purr, &format!("{TRAIN} --out killed")), Instant::now());
+    while !purr.path("killed/checkpoint.safetensors").exists() {
+        assert!(started.elapsed() < Duration::from_secs(120), "no checkpoint appeared");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    child.kill().unwrap();
+    assert!(!child.wait().unwrap().success());
+    assert!(!purr.ok(&format!("{TRAIN} --out killed --resume")).contains("Epoch 1:"), "it started again");
+    assert_same_run(&purr, "killed");
+}
+
+#[test]
+fn a_run_is_not_resumed_while_it_runs_or_with_other_data() {
+    let purr = Sandbox::new();
+    purr.picture_folder("data", &["a", "b"], 6, 8);
+    let mut child = start(&purr, "train data --model dense:4 --iterations 100000000 --report-every 100000 --out run");
+    while !purr.path("run/checkpoint.safetensors").exists() {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let second = purr.command("train data --out run --resume").output().unwrap();
+    interrupt_at(child, "Cost at step 0");
+    assert_mentions(&ended_with(1, second).1, &["another purr"]);
+
+    purr.picture_folder("data", &["a", "b"], 9, 8);
+    purr.refuses(1, "train data --out run --resume", &["other data"]);
+    assert!(purr.path("run/checkpoint.safetensors").exists());
+}

@@ -1,0 +1,95 @@
+//! What earlier releases stored must open in this one. See `tests/fixtures/README.md`.
+
+use std::path::PathBuf;
+
+use burn::tensor::Device;
+use purr_models::{BackboneKind, Blueprint, weights};
+use rand::{RngExt, SeedableRng};
+use serde_json::Value;
+
+use crate::sandbox::*;
+
+fn fixture(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/v1").join(name)
+}
+
+fn stored_json(name: &str) -> Value {
+    std::fs::read_to_string(fixture(name)).unwrap().parse().unwrap()
+}
+
+fn probabilities(prediction: &Value) -> Vec<f64> {
+    prediction["probabilities"].as_object().unwrap().values().map(number).collect()
+}
+
+#[test]
+fn a_stored_run_opens_and_predicts_as_it_did() {
+    let found = Sandbox::new().json(&format!("predict {} {}", quoted(fixture("finished")), quoted(fixture("seven.png"))));
+    assert_within(1e-5, &probabilities(&found), &probabilities(&stored_json("seven.json")));
+    let metrics: purr_report::Metrics = serde_json::from_value(stored_json("finished/metrics.json")).unwrap();
+    let recipe = purr_train::Recipe::load(fixture("finished/recipe.toml").to_str().unwrap()).unwrap();
+    assert_eq!(recipe.model.to_string(), metrics.model);
+}
+
+#[test]
+fn a_stored_checkpoint_resumes_as_it_did() {
+    for run in ["interrupted-adamw", "interrupted-nesterov"] {
+        let purr = Sandbox::new();
+        for file in ["recipe.toml", "checkpoint.safetensors"] {
+            purr.write(&format!("run/{file}"), std::fs::read(fixture(run).join(file)).unwrap());
+        }
+        assert!(!purr.ok("train mnist --resume --out run").contains("step 0:"), "it started again");
+        let [found, expected] = [purr.text("run/metrics.json").parse().unwrap(), stored_json(&format!("{run}/resumed.json"))];
+        assert_within(1e-3, &column(&found["costs"], "cost"), &column(&expected, "cost"));
+    }
+}
+
+/// Their model files are too large to keep, and differ from the others only in these names.
+#[test]
+fn backbones_keep_the_names_and_sizes_of_their_tensors() {
+    for kind in [BackboneKind::DinoV2, BackboneKind::MobileNetV3, BackboneKind::ResNet18] {
+        let blueprint = Blueprint { architecture: kind.name().parse().unwrap(), input: kind.preparation().shape, classes: 2, intercept: true };
+        let sizes = weights::sizes(&blueprint.build(0, &Device::flex()).unwrap().0);
+        let found: Value = sizes.into_iter().collect();
+        assert_eq!(found, stored_json("backbones.json")[kind.name()], "{}", kind.name());
+    }
+}
+
+#[test]
+fn a_damaged_or_newer_model_is_named_with_the_cause() {
+    let (purr, model) = (Sandbox::new(), std::fs::read(fixture("finished/model.safetensors")).unwrap());
+    let replaced = |from: &str, to: &str| {
+        let at = model.windows(from.len()).position(|window| window == from.as_bytes()).unwrap();
+        [&model[..at], to.as_bytes(), &model[at + from.len()..]].concat()
+    };
+    let mut flipped = model.clone();
+    *flipped.last_mut().unwrap() ^= 1;
+    for (bytes, cause) in [
+        (Vec::new(), "header"),
+        (b"<!DOCTYPE html><html>".to_vec(), "header"),
+        (model[..model.len() - 9].to_vec(), "bytes long"),
+        (flipped, "checksum"),
+        (replaced(r#"format_version\":1"#, r#"format_version\":2"#), "Upgrade purr"),
+        (replaced("purr_model", "some_other"), "purr did not write it"),
+        (replaced("dense:16", "dense:17"), "its tensor"),
+    ] {
+        purr.write("bad.safetensors", bytes);
+        purr.refuses(1, "eval bad.safetensors mnist", &["bad.safetensors", cause]);
+    }
+    purr.refuses(1, "eval . mnist", &["no model.safetensors"]);
+}
+
+#[test]
+fn no_change_to_a_models_header_causes_a_panic() {
+    let (purr, model) = (Sandbox::new(), std::fs::read(fixture("finished/model.safetensors")).unwrap());
+    let header_end = 8 + u64::from_le_bytes(model[..8].try_into().unwrap()) as usize;
+    let (mut rng, mut refused) = (rand::rngs::ChaCha8Rng::seed_from_u64(0), 0);
+    for _ in 0..1500 {
+        let mut changed = model.clone();
+        let at = rng.random_range(0..header_end);
+        changed[at] = if changed[at].is_ascii_digit() { rng.random_range(b'0'..=b'9') } else { rng.random() };
+        std::fs::write(purr.path("changed"), changed).unwrap();
+        let outcome = purr_models::Classifier::load(purr.path("changed")).and_then(|model| model.classify(fixture("seven.png")));
+        refused += usize::from(outcome.is_err());
+    }
+    assert!(refused > 1000, "{refused}");
+}
