@@ -94,12 +94,7 @@ def exported(request, tmp_path_factory):
     run, graph, seen, cache = (folder / name for name in ("run", "model.onnx", "seen", "cache"))
     data = write_training_set(case, folder, random)
     # So few steps leave the probabilities short of 0 and 1, where errors would hide.
-    steps = [
-        "--iterations",
-        3 if case.is_backbone else 12,
-        "--lr",
-        0.001 if case.is_backbone else 0.005,
-    ]
+    steps = ["--iterations", 3 if case.is_backbone else 30, "--lr", 0.001]
     flags = ["--model", case.model, "--optimizer", "adam", "--validation", 0, *steps, *case.flags]
     metrics = json.loads(purr("train", data, *flags, "--out", run, cache=cache))
     purr("export", run, "--onnx", graph, cache=cache)

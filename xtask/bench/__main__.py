@@ -37,6 +37,7 @@ def main() -> int:
     names = dict.fromkeys(row for name in arguments.names or GROUPS for row in SELECTIONS[name])
     FOLDER.mkdir(parents=True, exist_ok=True)
 
+    print(f"The load average is {os.getloadavg()[0]:.1f}. Other work slows the peers the most.")
     product = peer("peak")
     peak = product.results["flops"] / product.seconds
     print(f"{os.cpu_count()} cores; the peak, by a large f32 product, is {peak / 1e9:.0f} GFLOP/s.")

@@ -58,7 +58,7 @@ class Recipe:
     def rates(self, examples: int) -> list[float]:
         """The learning rate of each step."""
         steps = self.steps(examples)
-        warm = round(self.warmup * steps)
+        warm = int(self.warmup * steps)
         rising = [(step + 1) / warm for step in range(warm)]
         rest = [
             (1 + cos(pi * step / (steps - warm))) / 2 if self.schedule == "cosine" else 1.0

@@ -15,6 +15,11 @@ class Split(NamedTuple):
     """`[examples, height, width, channels]`"""
     labels: NDArray[np.int64]
 
+    def accuracy(self, logits: NDArray[Any]) -> float:
+        """Of logits `[examples, outputs]`. A lone output stands for the second of two classes."""
+        answers = logits[:, 0] > 0 if logits.shape[1] == 1 else logits.argmax(axis=1)
+        return float((answers == self.labels).mean())
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -41,10 +46,12 @@ class Dataset:
 
 def read_idx(path: Path) -> NDArray[np.uint8]:
     """An IDX file of bytes, gzipped or not."""
-    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    rank = data[3]
-    shape = np.frombuffer(data, ">u4", rank, offset=4)
-    return np.frombuffer(data, np.uint8, offset=4 + 4 * rank).reshape(shape)
+    if path.suffix == ".gz":
+        data = np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8)
+    else:
+        data = np.fromfile(path, np.uint8)
+    header = 4 + 4 * int(data[3])
+    return data[header:].reshape(data[4:header].view(">u4"))
 
 
 def read_mnist_pickle(path: Path) -> list[tuple[NDArray[np.float32], NDArray[np.int64]]]:

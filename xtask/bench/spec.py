@@ -14,21 +14,21 @@ class Layer:
     after: Shape
     dropout: float = 0.0
 
-    @property
-    def multiply_adds(self) -> int:
-        """In the forward pass of one example."""
+    def multiply_adds(self) -> tuple[int, int]:
+        """For one example's forward pass: those that read the layer's input, and the others."""
         height, width, channels = self.before
         units = self.after[2]
+        per_tap = height * width * units
         match self.kind:
             case "dense" | "head":
-                return prod(self.before) * units
+                return prod(self.before) * units, 0
             case "conv" | "convbn":
-                return height * width * units * 9 * channels
+                return per_tap * 9 * channels, 0
             case "res":
-                shortcut = channels if channels != units else 0
-                return height * width * units * (9 * channels + 9 * units + shortcut)
+                shortcut_taps = 0 if channels == units else 1
+                return per_tap * (9 + shortcut_taps) * channels, per_tap * 9 * units
             case _:
-                return 0
+                return 0, 0
 
 
 def parse(spec: str, shape: Shape, classes: int) -> list[Layer]:
@@ -58,11 +58,6 @@ def parse(spec: str, shape: Shape, classes: int) -> list[Layer]:
 
 def step_flops(layers: list[Layer], batch: int) -> int:
     """Forward, weight gradient and input gradient. The pixels need no gradient."""
-    products = [layer.multiply_adds for layer in layers if layer.multiply_adds]
-    first = next(layer for layer in layers if layer.multiply_adds)
-    unneeded = (
-        Layer("conv", first.before, first.after).multiply_adds
-        if first.kind == "res"
-        else first.multiply_adds
-    )
-    return 2 * batch * (3 * sum(products) - unneeded)
+    counts = [layer.multiply_adds() for layer in layers]
+    on_pixels = next(on_input for on_input, _ in counts if on_input)
+    return 2 * batch * (3 * sum(map(sum, counts)) - on_pixels)

@@ -12,7 +12,10 @@ from bench.recipe import COST_INTERVAL
 
 Peers = dict[str, Measurement]
 
-BARE = ("--schedule", "constant", "--weight-decay", "0", "--validation", "0", "--no-augment")
+BARE = (
+    *("--schedule", "constant", "--warmup", 0, "--weight-decay", 0),
+    *("--label-smoothing", 0, "--validation", 0, "--no-augment"),
+)
 """Flags that leave nothing in a step but forward, backward and update."""
 
 
@@ -42,8 +45,6 @@ class Trial:
         """
         out = self.new_folder() / "run"
         settings = {"PURR_CACHE": self.new_folder(), **(environment or {})}
-        if data in inputs.NAMED_SETS:
-            settings["PURR_DATA_MIRROR"] = inputs.named_file(str(data)).parent
         done = purr("train", data, *flags, "--out", out, environment=settings)
         metrics = done.results
         logged = [cost for cost in metrics["costs"] if cost["step"] % COST_INTERVAL == 0]

@@ -5,6 +5,7 @@ mod tools;
 mod train;
 
 use std::env;
+use std::process::ExitCode;
 
 use anyhow::Result;
 
@@ -25,10 +26,10 @@ Tasks:
 /// The optional features of the `purr` package.
 const FEATURES: [&str; 3] = ["libhdf5", "ndarray", "wgpu"];
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
     let arguments: Vec<String> = env::args().skip(1).collect();
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
-    match arguments[..] {
+    let outcome = match arguments[..] {
         ["train-cat", ref flags @ ..] => train::train("cat", flags),
         ["train-mnist", ref flags @ ..] => train::train("mnist", flags),
         ["test", "--", ref filters @ ..] | ["test", ref filters @ ..] => test(filters),
@@ -41,7 +42,14 @@ fn main() -> Result<()> {
         }
         _ => {
             eprintln!("{USAGE}");
-            std::process::exit(2)
+            return ExitCode::from(2);
+        }
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
         }
     }
 }

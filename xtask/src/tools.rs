@@ -75,11 +75,14 @@ impl Python {
 
 #[cfg(test)]
 mod tests {
+    use std::process::Stdio;
+
     use super::*;
 
     #[test]
     fn a_failed_command_is_an_error_that_quotes_it() {
-        let error = Command::new(env!("CARGO")).arg("--no-such-flag").run().unwrap_err();
+        let mut command = Command::new(env!("CARGO"));
+        let error = command.arg("--no-such-flag").stderr(Stdio::null()).run().unwrap_err();
         assert!(error.to_string().contains("--no-such-flag` failed"), "{error}");
     }
 }

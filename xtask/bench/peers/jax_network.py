@@ -11,9 +11,9 @@ NORM_EPSILON = 1e-5
 NORM_MOMENTUM = 0.1
 
 
-def from_purr(weight: Array) -> Array:
-    """Outputs last, as XLA prefers: `[kh, kw, in, out]` and `[in, out]`."""
-    return jnp.moveaxis(weight, 0, -1)
+def from_purr(name: str, weight: Array) -> Array:
+    """Hidden layers have their outputs last, as XLA prefers: `[kh, kw, in, out]`, `[in, out]`."""
+    return jnp.moveaxis(weight, 0, 0 if name.startswith("head.") else -1)
 
 
 class Pass:
@@ -24,6 +24,14 @@ class Pass:
 
     def dense(self, name: str, x: Array) -> Array:
         return x.reshape(len(x), -1) @ self.weights[f"{name}.weight"] + self.weights[f"{name}.bias"]
+
+    def head(self, x: Array) -> Array:
+        """Logits as `[outputs, batch]`, which is faster for few outputs than the reverse."""
+        weight, bias = self.weights["head.linear.weight"], self.weights["head.linear.bias"]
+        rows = x.reshape(len(x), -1)
+        # For one output, XLA would copy the transpose at every step.
+        products = (rows @ weight[0])[None] if len(weight) == 1 else weight @ rows.T
+        return products + bias[:, None]
 
     def convolve(self, name: str, x: Array) -> Array:
         kernel, layouts = self.weights[f"{name}.weight"], ("NHWC", "HWIO", "NHWC")
@@ -62,7 +70,7 @@ class Pass:
                 key, kept = jax.random.fold_in(self.key, position), 1 - layer.dropout
                 return jnp.where(jax.random.bernoulli(key, kept, x.shape), x / kept, 0)
             case _:
-                return self.dense("head.linear", x)
+                return self.head(x)
 
     def logits(self, layers: list[Layer], x: Array) -> Array:
         for position, layer in enumerate(layers):
@@ -72,9 +80,9 @@ class Pass:
 
 def cost_of(logits: Array, labels: Array, smoothing: float) -> Array:
     """The mean cross-entropy: binary for one output, else over a softmax."""
-    outputs = logits.shape[1]
+    outputs = len(logits)
     if outputs == 1:
         targets = labels * (1 - smoothing) + smoothing / 2
-        return (jax.nn.softplus(logits[:, 0]) - targets * logits[:, 0]).mean()
-    targets = jax.nn.one_hot(labels, outputs) * (1 - smoothing) + smoothing / outputs
-    return -(targets * jax.nn.log_softmax(logits)).sum(axis=1).mean()
+        return (jax.nn.softplus(logits[0]) - targets * logits[0]).mean()
+    targets = jax.nn.one_hot(labels, outputs, axis=0) * (1 - smoothing) + smoothing / outputs
+    return -(targets * jax.nn.log_softmax(logits, axis=0)).sum(axis=0).mean()

@@ -33,24 +33,25 @@ def fit(data: str, recipe: str, as_original: bool = False) -> dict[str, object]:
     dataset, settings = sets.load(data), Recipe.read(recipe)
     precision = np.float64 if as_original else np.float32
     examples = len(dataset.train.labels)
-    x, x_test = (
-        np.divide(part.pixels.reshape(len(part.pixels), -1), dataset.divisor, dtype=precision)
-        for part in (dataset.train, dataset.test)
+    # One example to a column, as in the original. OpenBLAS is fastest that way too.
+    columns = (
+        part.pixels.reshape(len(part.pixels), -1).T for part in (dataset.train, dataset.test)
     )
+    x, x_test = (np.divide(c, dataset.divisor, dtype=precision, order="C") for c in columns)
 
     start = perf_counter()
     output_classes = [1] if settings.model == "logistic" else range(dataset.classes)
     targets: Floats = np.equal.outer(output_classes, dataset.train.labels).astype(precision)
-    weights = np.zeros((len(targets), x.shape[1]), precision)
+    weights = np.zeros((len(targets), len(x)), precision)
     bias = np.zeros((len(targets), 1), precision)
     velocities = [np.zeros_like(weights), np.zeros_like(bias)]
     costs = {}
     for step, rate in enumerate(settings.rates(examples)):
-        probabilities = probabilities_of(weights @ x.T + bias)
+        probabilities = probabilities_of(weights @ x + bias)
         if as_original or step % COST_INTERVAL == 0:
             costs[step] = cost_of(probabilities, targets)
         errors = (probabilities - targets) / examples
-        gradients = [errors @ x, errors.sum(axis=1, keepdims=True)]
+        gradients = [(x @ errors.T.copy()).T, errors.sum(axis=1, keepdims=True)]
         for value, velocity, gradient in zip((weights, bias), velocities, gradients, strict=True):
             if settings.optimizer == "nesterov":
                 velocity *= settings.momentum
@@ -59,14 +60,12 @@ def fit(data: str, recipe: str, as_original: bool = False) -> dict[str, object]:
             value -= rate * gradient
     seconds = perf_counter() - start
 
-    logits = weights @ x_test.T + bias
-    answers = logits[0] > 0 if len(logits) == 1 else logits.argmax(axis=0)
     return {
         "seconds": seconds,
         "examples": examples,
         "steps": settings.steps(examples),
         "costs": [cost for step, cost in costs.items() if step % COST_INTERVAL == 0],
-        "test accuracy": float((answers == dataset.test.labels).mean()),
+        "test accuracy": dataset.test.accuracy((weights @ x_test + bias).T),
     }
 
 

@@ -61,8 +61,7 @@ class Trainer:
         batches = torch.from_numpy(split.pixels).split(EVALUATION_BATCH)
         logits = torch.cat([self.network(batch / self.dataset.divisor) for batch in batches])
         self.network.train()
-        answers = logits[:, 0] > 0 if logits.shape[1] == 1 else logits.argmax(dim=1)
-        return float((answers.numpy() == split.labels).mean())
+        return split.accuracy(logits.numpy())
 
     def fit(self, recipe: Recipe, validation: sets.Split | None = None) -> list[float]:
         """Returns each step's cost, and keeps the epoch that validates best."""

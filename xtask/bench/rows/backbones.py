@@ -12,13 +12,13 @@ from bench.peers.photos import list_classes
 from bench.table import Line, Speedup, race
 from bench.trial import BARE, Peers, Trial
 
-FLOPS = {"mobilenetv3": 0.433e9, "resnet18": 3.63e9, "dinov2": 12.2e9}
+FLOPS = {"mobilenetv3": 0.431e9, "resnet18": 3.63e9, "dinov2": 12.2e9}
 """In the products and convolutions of one 224 x 224 picture."""
 
 
 def train_head(trial: Trial, backbone: str) -> Measurement:
     """Timed by its features. A head of few steps has no probability too small for f32."""
-    flags = ("--model", backbone, "--iterations", 5, *BARE)
+    flags = ("--model", backbone, "--iterations", 5, "--lr", 0.001, *BARE)
     done = trial.train(inputs.backbone_pictures(), *flags)
     return done.timed(done.results["seconds"]["features"])
 
@@ -30,7 +30,8 @@ def export(model: Path) -> Path:
 
 
 def check_predictions(ours: Measurement, peers: Peers, tolerance: float) -> None:
-    probabilities = [list(picture["probabilities"].values()) for picture in ours.results]
+    by_class = (sorted(picture["probabilities"].items()) for picture in ours.results)
+    probabilities = [[probability for _, probability in pairs] for pairs in by_class]
     key = "log probabilities"
     check_agreement({key: np.log(probabilities)}, peers, {key: tolerance})
 
@@ -76,6 +77,7 @@ def predict(trial: Trial, backbone: str) -> Line:
 def learn_flowers(trial: Trial) -> Line:
     """The whole process, with weights on disk but no cached features."""
     folder = inputs.shared("flowers")
+    train_head(trial, "dinov2")  # A first download is not to be timed.
     ours = trial.train(folder)
     job = {"folder": folder, "backbone": ours.results["model"]}
     peers = trial.peers(

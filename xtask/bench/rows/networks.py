@@ -19,7 +19,8 @@ ONLY_AVX2: Environment = {
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
 }
 # All start from purr's weights, but each draws its own batches and dropout.
-STEP_TOLERANCES = {"examples": 0, "steps": 0, "last epoch's cost": 0.15}
+MINI_BATCH_TOLERANCES = {"examples": 0, "steps": 0, "last epoch's cost": 0.15}
+FULL_BATCH_TOLERANCES = {"examples": 0, "steps": 0, "costs": 5e-3}
 
 
 def step_flops(run: Measurement, data: str | Path) -> int:
@@ -52,7 +53,10 @@ def step(trial: Trial, data: str | Path, flags: str, steps: int, goal: float | N
 
     ours = typical(once)
     peers = trial.peers(measure_peers)
-    check_agreement(ours.results, peers, STEP_TOLERANCES)
+    is_full = Recipe.read(ours.results["recipe file"]).batch_size == "full"
+    check_agreement(
+        ours.results, peers, FULL_BATCH_TOLERANCES if is_full else MINI_BATCH_TOLERANCES
+    )
     if goal is None:
         return race(ours, peers, [], per=steps)
     flops = step_flops(ours, data)
@@ -89,7 +93,8 @@ Rows = dict[str, Callable[[Trial], Line]]
 STEPS: Rows = {
     "step-mlp": lambda trial: step(trial, "mnist", adam("dense:256"), 4 * 391, 2),
     "step-cnn": lambda trial: step(trial, "mnist", adam(SMALL_CNN), 100, 2),
-    "step-cat-4-layer": lambda trial: step(trial, "cat", "--recipe cat-4-layer", 500, 2),
+    # After some 300 steps this one turns chaotic, and no two programs agree.
+    "step-cat-4-layer": lambda trial: step(trial, "cat", "--recipe cat-4-layer", 200, 2),
     "step-mnist-cnn": lambda trial: step(trial, "mnist", adam("mnist-cnn"), 30, 1.5),
     "step-residual": lambda trial: step(
         trial, inputs.clothes(32, 3, 2048), adam(RESIDUAL), 16, 1.5

@@ -1,6 +1,7 @@
 """Reading data sets: beside Python's libraries, and at ten times the size."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from math import isqrt
 from pathlib import Path
@@ -13,10 +14,10 @@ from safetensors.numpy import load_file
 from bench import containers, inputs
 from bench.measure import Measurement, check_agreement, peer, purr, typical
 from bench.table import Line, Speedup, duration, megabytes, race
-from bench.trial import BARE, Trial
+from bench.trial import BARE, Peers, Trial
 
 ONE_PLAIN_STEP = (
-    *("--recipe", "mnist-softmax", "--optimizer", "sgd", "--batch-size", "full"),
+    *("--model", "softmax", "--optimizer", "sgd", "--batch-size", "full"),
     *("--iterations", 1, *BARE),
 )
 GROWTH_FACTOR = 10
@@ -35,6 +36,11 @@ def contents(run: Measurement) -> dict[str, Any]:
     return {"examples": run.results["examples"], "first step": step / np.linalg.norm(step)}
 
 
+def as_fast(ours: Measurement, peers: Peers) -> Line:
+    """The peers' memory is left out: it includes every library, and the check of what they read."""
+    return replace(race(ours, peers, [Speedup(1)]), memory=megabytes(ours))
+
+
 def read(trial: Trial, path: Path, readers: dict[str, str]) -> Line:
     """`readers` has each peer's name, and its key in the `read` program."""
     ours = typical(lambda: show(path))
@@ -43,7 +49,7 @@ def read(trial: Trial, path: Path, readers: dict[str, str]) -> Line:
     )
     found = contents(trial.train(path, *ONE_PLAIN_STEP))
     check_agreement(found, peers, {"examples": 0, "first step": 1e-3})
-    return race(ours, peers, [Speedup(1)])
+    return as_fast(ours, peers)
 
 
 def read_container(trial: Trial, name: str, readers: dict[str, str]) -> Line:
@@ -54,7 +60,7 @@ def read_photos(trial: Trial) -> Line:
     folder = inputs.twelve_megapixel_photos()
 
     def once() -> Measurement:
-        done = trial.train(folder, "--model", "softmax", *ONE_PLAIN_STEP[2:])
+        done = trial.train(folder, *ONE_PLAIN_STEP)
         return done.timed(done.results["seconds"]["load"])
 
     ours = typical(once)
@@ -63,7 +69,7 @@ def read_photos(trial: Trial) -> Line:
     peers = trial.peers(lambda: {"Pillow": peer("read", reader="photos", path=folder, side=side)})
     # Each shrinks by its own filter.
     check_agreement(found, peers, {"examples": 0, "first step": 0.1})
-    return race(ours, peers, [Speedup(1)])
+    return as_fast(ours, peers)
 
 
 def growth(trial: Trial, name: str) -> Line:
