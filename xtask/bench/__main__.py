@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from bench.inputs import FOLDER
 from bench.measure import Failure, peer
 from bench.rows import GROUPS, ROWS, SELECTIONS
@@ -35,6 +37,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     names = dict.fromkeys(row for name in arguments.names or GROUPS for row in SELECTIONS[name])
+    np.set_printoptions(threshold=30)
     FOLDER.mkdir(parents=True, exist_ok=True)
 
     print(f"The load average is {os.getloadavg()[0]:.1f}. Other work slows the peers the most.")

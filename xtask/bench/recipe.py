@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 COST_INTERVAL = 100
 """purr reports the cost of every hundredth step."""
+FIRST_STEPS = 20
 
 
 @dataclass(frozen=True)
@@ -80,5 +81,6 @@ class Recipe:
             "examples": examples,
             "steps": len(costs),
             "costs": costs[::COST_INTERVAL],
+            "first costs": costs[:FIRST_STEPS],
             "last epoch's cost": sum(costs[-last_epoch:]) / last_epoch,
         }

@@ -8,7 +8,6 @@ from tempfile import mkdtemp
 
 from bench import inputs
 from bench.measure import Environment, Failure, Measurement, purr
-from bench.recipe import COST_INTERVAL
 
 Peers = dict[str, Measurement]
 
@@ -47,12 +46,11 @@ class Trial:
         settings = {"PURR_CACHE": self.new_folder(), **(environment or {})}
         done = purr("train", data, *flags, "--out", out, environment=settings)
         metrics = done.results
-        logged = [cost for cost in metrics["costs"] if cost["step"] % COST_INTERVAL == 0]
         results = metrics | {
             "recipe file": out / "recipe.toml",
             "model file": out / "model.safetensors",
             "examples": metrics["train"]["total"],
-            "costs": [cost["cost"] for cost in logged if cost["step"] < metrics["steps"]],
+            "costs": [cost["cost"] for cost in metrics["costs"]],
             "last epoch's cost": metrics["history"][-1]["train_cost"],
             "test accuracy": metrics["test"] and metrics["test"]["accuracy"],
         }

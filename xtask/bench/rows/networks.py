@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench import inputs, sets, spec
 from bench.measure import Environment, Measurement, check_agreement, peer, typical
-from bench.recipe import Recipe
+from bench.recipe import FIRST_STEPS, Recipe
 from bench.table import Line, Speedup, race
 from bench.trial import BARE, Peers, Trial
 
@@ -20,7 +20,8 @@ ONLY_AVX2: Environment = {
 }
 # All start from purr's weights, but each draws its own batches and dropout.
 MINI_BATCH_TOLERANCES = {"examples": 0, "steps": 0, "last epoch's cost": 0.15}
-FULL_BATCH_TOLERANCES = {"examples": 0, "steps": 0, "costs": 5e-3}
+# A deep network's descent is chaotic: within 100 steps a rounding flips a ReLU, and the runs part.
+FULL_BATCH_TOLERANCES = {"examples": 0, "steps": 0, "first costs": 1e-4}
 
 
 def step_flops(run: Measurement, data: str | Path) -> int:
@@ -39,7 +40,9 @@ def step(trial: Trial, data: str | Path, flags: str, steps: int, goal: float | N
         return done.timed(done.results["seconds"]["steps"])
 
     def measure_peers() -> Peers:
-        untrained = train("--recipe", ours.results["recipe file"], "--iterations", 1, "--lr", 1e-20)
+        # This rate is zero in f32. Any other would move the biases off zero, where ReLU bends.
+        standstill = ("--iterations", 1, "--lr", "1e-100")
+        untrained = train("--recipe", ours.results["recipe file"], *standstill)
         job = {
             "data": inputs.source(data),
             "recipe": ours.results["recipe file"],
@@ -53,10 +56,12 @@ def step(trial: Trial, data: str | Path, flags: str, steps: int, goal: float | N
 
     ours = typical(once)
     peers = trial.peers(measure_peers)
-    is_full = Recipe.read(ours.results["recipe file"]).batch_size == "full"
-    check_agreement(
-        ours.results, peers, FULL_BATCH_TOLERANCES if is_full else MINI_BATCH_TOLERANCES
-    )
+    if Recipe.read(ours.results["recipe file"]).batch_size == "full":
+        start = train(*flags.split(), "--iterations", FIRST_STEPS, "--report-every", 1)
+        first_costs = {"first costs": start.results["costs"]}
+        check_agreement(ours.results | first_costs, peers, FULL_BATCH_TOLERANCES)
+    else:
+        check_agreement(ours.results, peers, MINI_BATCH_TOLERANCES)
     if goal is None:
         return race(ours, peers, [], per=steps)
     flops = step_flops(ours, data)
@@ -93,8 +98,7 @@ Rows = dict[str, Callable[[Trial], Line]]
 STEPS: Rows = {
     "step-mlp": lambda trial: step(trial, "mnist", adam("dense:256"), 4 * 391, 2),
     "step-cnn": lambda trial: step(trial, "mnist", adam(SMALL_CNN), 100, 2),
-    # After some 300 steps this one turns chaotic, and no two programs agree.
-    "step-cat-4-layer": lambda trial: step(trial, "cat", "--recipe cat-4-layer", 200, 2),
+    "step-cat-4-layer": lambda trial: step(trial, "cat", "--recipe cat-4-layer", 500, 2),
     "step-mnist-cnn": lambda trial: step(trial, "mnist", adam("mnist-cnn"), 30, 1.5),
     "step-residual": lambda trial: step(
         trial, inputs.clothes(32, 3, 2048), adam(RESIDUAL), 16, 1.5
