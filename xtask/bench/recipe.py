@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 COST_INTERVAL = 100
 """purr reports the cost of every hundredth step."""
+FIRST_STEPS = 20
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Recipe:
     def rates(self, examples: int) -> list[float]:
         """The learning rate of each step."""
         steps = self.steps(examples)
-        warm = round(self.warmup * steps)
+        warm = int(self.warmup * steps)
         rising = [(step + 1) / warm for step in range(warm)]
         rest = [
             (1 + cos(pi * step / (steps - warm))) / 2 if self.schedule == "cosine" else 1.0
@@ -80,5 +81,6 @@ class Recipe:
             "examples": examples,
             "steps": len(costs),
             "costs": costs[::COST_INTERVAL],
+            "first costs": costs[:FIRST_STEPS],
             "last epoch's cost": sum(costs[-last_epoch:]) / last_epoch,
         }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench import inputs, sets, spec
 from bench.measure import Environment, Measurement, check_agreement, peer, typical
-from bench.recipe import Recipe
+from bench.recipe import FIRST_STEPS, Recipe
 from bench.table import Line, Speedup, race
 from bench.trial import BARE, Peers, Trial
 
@@ -19,7 +19,9 @@ ONLY_AVX2: Environment = {
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
 }
 # All start from purr's weights, but each draws its own batches and dropout.
-STEP_TOLERANCES = {"examples": 0, "steps": 0, "last epoch's cost": 0.15}
+MINI_BATCH_TOLERANCES = {"examples": 0, "steps": 0, "last epoch's cost": 0.15}
+# A deep network's descent is chaotic: within 100 steps a rounding flips a ReLU, and the runs part.
+FULL_BATCH_TOLERANCES = {"examples": 0, "steps": 0, "first costs": 1e-4}
 
 
 def step_flops(run: Measurement, data: str | Path) -> int:
@@ -38,7 +40,9 @@ def step(trial: Trial, data: str | Path, flags: str, steps: int, goal: float | N
         return done.timed(done.results["seconds"]["steps"])
 
     def measure_peers() -> Peers:
-        untrained = train("--recipe", ours.results["recipe file"], "--iterations", 1, "--lr", 1e-20)
+        # This rate is zero in f32. Any other would move the biases off zero, where ReLU bends.
+        standstill = ("--iterations", 1, "--lr", "1e-100")
+        untrained = train("--recipe", ours.results["recipe file"], *standstill)
         job = {
             "data": inputs.source(data),
             "recipe": ours.results["recipe file"],
@@ -52,7 +56,12 @@ def step(trial: Trial, data: str | Path, flags: str, steps: int, goal: float | N
 
     ours = typical(once)
     peers = trial.peers(measure_peers)
-    check_agreement(ours.results, peers, STEP_TOLERANCES)
+    if Recipe.read(ours.results["recipe file"]).batch_size == "full":
+        start = train(*flags.split(), "--iterations", FIRST_STEPS, "--report-every", 1)
+        first_costs = {"first costs": start.results["costs"]}
+        check_agreement(ours.results | first_costs, peers, FULL_BATCH_TOLERANCES)
+    else:
+        check_agreement(ours.results, peers, MINI_BATCH_TOLERANCES)
     if goal is None:
         return race(ours, peers, [], per=steps)
     flops = step_flops(ours, data)
