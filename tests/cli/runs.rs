@@ -54,10 +54,10 @@ fn an_unwritable_folder_is_found_before_training() {
 fn a_run_that_diverges_stops_suggests_a_lower_rate_and_leaves_nothing() {
     let purr = with_pictures();
     for flags in ["--model softmax", "--model dense:8,dense:8 --optimizer sgd", "--model convbn:8,pool --optimizer sgd"] {
-        purr.refuses(1, &format!("train data {flags} --lr 1e30 --out run"), &["diverged", "lower rate", "1e29"]);
+        purr.refuses(1, &format!("train mnist {flags} --lr 1e30 --out run"), &["diverged", "lower rate", "1e29"]);
         assert!(!purr.path("run").exists());
     }
-    let (stdout, stderr) = purr.exits(0, "sweep data --model softmax --lr 1e30,0.01 --json");
+    let (stdout, stderr) = purr.exits(0, "sweep mnist --iterations 3 --lr 1e30,0.01 --json");
     assert_mentions(&stderr, &["diverged"]);
     assert_eq!(column(&stdout.parse().unwrap(), "learning_rate"), [0.01]);
 }

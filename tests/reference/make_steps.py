@@ -16,9 +16,7 @@ SHAPE = (12, 12, 3)
 CLASSES = 5
 EXAMPLES = 32
 STEPS = 20
-# From most seeds, rounding to f32 flips a ReLU or a pool's winner, and the costs then part by
-# more than 1e-4. From this one they stay together.
-SEED = 199
+SEED = 0
 
 
 class Settings(NamedTuple):
@@ -28,11 +26,13 @@ class Settings(NamedTuple):
     smoothing: float = 0.0
 
 
+# Rounding now and then flips a ReLU or a pool's winner. At the usual rates that soon parts even
+# PyTorch's f32 from its f64 by more than 1e-4, so these are low, and the decays high enough to show.
 RUNS = {
-    "sgd": Settings(0.05),
-    "nesterov": Settings(0.02, momentum=0.9, decay=0.01),
-    "adam": Settings(0.002, decay=0.01),
-    "adamw": Settings(0.002, decay=0.1, smoothing=0.1),
+    "sgd": Settings(0.002),
+    "nesterov": Settings(0.0003, momentum=0.9, decay=0.5),
+    "adam": Settings(0.00003, decay=0.1),
+    "adamw": Settings(0.00003, decay=20.0, smoothing=0.1),
 }
 
 

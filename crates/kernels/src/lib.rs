@@ -27,6 +27,7 @@ pub use ops::layer_norm::layer_norm;
 pub use ops::linear::{ByteRows, byte_linear, linear};
 pub use ops::log_softmax::log_softmax;
 pub use ops::pool::max_pool;
+pub use ops::weighted_total::weighted_total;
 pub use ops::window::Window;
 
 /// Whether the kernels run on this device, rather than their plain-Burn defaults.

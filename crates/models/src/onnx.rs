@@ -69,7 +69,7 @@ impl Classifier {
 
 /// Swaps each stand-in's nodes for the operator that it stands for.
 fn replace_stand_ins(graph: &mut GraphProto) -> Result<()> {
-    let scalars = graph.initializer.iter().filter(|tensor| tensor.dims.is_empty());
+    let scalars = graph.initializer.iter().filter(|tensor| tensor.raw_data.len() == size_of::<f32>());
     let scalars: HashMap<_, _> = scalars
         .filter_map(|tensor| {
             Some((&tensor.name, f32::from_le_bytes(tensor.raw_data[..].try_into().ok()?)))

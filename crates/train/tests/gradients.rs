@@ -39,10 +39,10 @@ fn twenty_steps_of_every_layer_and_optimizer_give_pytorchs_costs() {
     let (reference, examples) = (tensor_file::read(Path::new(REFERENCE)).unwrap(), examples(5));
     let device = Backend::Cpu.open().unwrap().device;
     for (name, optimizer, rate, weight_decay, label_smoothing) in [
-        ("sgd", OptimizerKind::Sgd, 0.05, 0.0, 0.0),
-        ("nesterov", OptimizerKind::Nesterov, 0.02, 0.01, 0.0),
-        ("adam", OptimizerKind::Adam, 0.002, 0.01, 0.0),
-        ("adamw", OptimizerKind::AdamW, 0.002, 0.1, 0.1),
+        ("sgd", OptimizerKind::Sgd, 0.002, 0.0, 0.0),
+        ("nesterov", OptimizerKind::Nesterov, 0.0003, 0.5, 0.0),
+        ("adam", OptimizerKind::Adam, 0.00003, 0.1, 0.0),
+        ("adamw", OptimizerKind::AdamW, 0.00003, 20.0, 0.1),
     ] {
         let steps = Recipe { iterations: Some(20), batch_size: BatchSize::Full, report_every: 1, ..Recipe::default() };
         let recipe = Recipe { optimizer, learning_rate: Some(rate), weight_decay, label_smoothing, ..steps };

@@ -4,7 +4,7 @@
 //! is bound by reading the examples, which is why they may stay bytes.
 
 use super::matrix::{Block, Matrix, MatrixMut};
-use super::memory::unwritten;
+use super::memory::{prefetch, unwritten};
 use super::simd::*;
 use super::threads::{Shares, even_ranges, pieces};
 
@@ -80,7 +80,7 @@ fn add_tiles<S: Simd, T: Number, const ROWS: usize, const OUTPUTS: usize>(
     assert!(examples.has_whole_rows() && weights.has_whole_rows() && weights.dims()[1] == features);
     let scale = examples.scale * weights.scale;
     let weights: [_; OUTPUTS] = std::array::from_fn(|output| weights.row(output));
-    let whole = features - features % lanes(simd);
+    let (whole, [stride, _]) = (features - features % lanes(simd), examples.strides());
     simd.vectorize(
         #[inline(always)]
         move || {
@@ -90,6 +90,11 @@ fn add_tiles<S: Simd, T: Number, const ROWS: usize, const OUTPUTS: usize>(
                     std::array::from_fn(|r| examples.row((first + r).min(count - 1)));
                 let mut sums = [[splat(simd, 0.0); OUTPUTS]; ROWS];
                 for at in (0..whole).step_by(lanes(simd)) {
+                    if size_of::<T>() == 1 {
+                        // A step reads at most one cache line, so one row ahead a step keeps up.
+                        let row = at / lanes(simd) % ROWS;
+                        prefetch(rows[0].as_ptr().wrapping_add((2 * ROWS + row) * stride + at));
+                    }
                     // SAFETY: every row is `features` long, and `at` is a vector or more short of that.
                     unsafe { add_step(simd, rows, weights, at..at + lanes(simd), &mut sums) };
                 }

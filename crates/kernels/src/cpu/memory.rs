@@ -18,6 +18,18 @@ pub fn unwritten<T: Pod>(len: usize) -> Vec<T> {
     values
 }
 
+/// Asks for the cache line at `address`, which need not be valid, ahead of its use.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has the instruction, and it is only a hint that cannot fault.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// An [`unwritten`] buffer that starts on a cache line, so that no vector straddles two.
 pub struct Scratch(Vec<CacheLine>);
 

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::matrix::{Block, Matrix, MatrixMut};
-use super::memory::{LINE, Scratch, unwritten};
+use super::memory::{LINE, Scratch, prefetch, unwritten};
 use super::pack::pack;
 use super::simd::*;
 use super::threads::{Shares, even_ranges, in_parallel, pieces, threads_for, total};
@@ -97,7 +97,10 @@ fn multiply_by_panels<S: Simd, T: Number>(
     // keep the reading close to its order in memory.
     let read_once = rows <= 2 * TILE_ROWS && right.has_whole_rows();
     let is_packed = size_of::<T>() == 4 && right.has_whole_rows() && right.strides()[0] <= 4 * LINE;
-    let pass_depth = if read_once && !is_packed { 32 } else { 256 };
+    let pass_depth = match read_once && !is_packed {
+        true => ((96 << 10) / (right.strides()[0] * size_of::<T>())).clamp(LINE, 256) / LINE * LINE,
+        false => 256,
+    };
 
     let mut scratch = None;
     for depths in even_ranges(depth, depth.div_ceil(pass_depth), LINE) {
@@ -196,6 +199,10 @@ fn tiles<S: Simd, T: Number, const ROWS: usize, const VECTORS: usize>(
                         for v in 0..VECTORS {
                             sums[r][v] = factor.mul_add(vectors[v], sums[r][v]);
                         }
+                    }
+                    if size_of::<T>() == 1 {
+                        // The same place in the next pass. The CPU does not foresee a walk down columns.
+                        prefetch(source.wrapping_add(depth * panel_step));
                     }
                     factors = factors.wrapping_add(left_step);
                     source = source.wrapping_add(panel_step);

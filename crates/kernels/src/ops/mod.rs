@@ -9,4 +9,5 @@ pub mod layer_norm;
 pub mod linear;
 pub mod log_softmax;
 pub mod pool;
+pub mod weighted_total;
 pub mod window;

@@ -57,7 +57,7 @@ fn forward(shape: Geometry, input: &[f32], rectify: bool, remember: bool) -> (Ve
     let outputs = shares.cut(&mut output, |row| row * row_len);
     let parts = outputs.into_iter().zip(shares.cut(&mut winners, |row| row * remembered_len));
     shares.run_on(parts, |rows, (output, winners)| {
-        vectorized!(simd => for (index, row) in rows.enumerate() {
+        vectorized!(simd => shape.specialized(Window::tiling(2), #[inline(always)] |shape| for (index, row) in rows.clone().enumerate() {
             let (picture, y) = (&input[row / height * shape.picture_len()..], row % height);
             for x in 0..width {
                 for at in (0..channels).step_by(lanes(simd)) {
@@ -76,7 +76,7 @@ fn forward(shape: Geometry, input: &[f32], rectify: bool, remember: bool) -> (Ve
                     }
                 }
             }
-        })
+        }))
     });
     (output, winners)
 }
@@ -93,7 +93,7 @@ fn backward(shape: Geometry, winners: &[f32], gradient: &[f32]) -> Vec<f32> {
             if !covers_once {
                 result.fill(0.0);
             }
-            vectorized!(simd => for y in 0..height {
+            vectorized!(simd => shape.specialized(Window::tiling(2), #[inline(always)] |shape| for y in 0..height {
                 for x in 0..width {
                     let start = ((picture * height + y) * width + x) * channels;
                     for at in (0..channels).step_by(lanes(simd)) {
@@ -105,7 +105,7 @@ fn backward(shape: Geometry, winners: &[f32], gradient: &[f32]) -> Vec<f32> {
                         });
                     }
                 }
-            })
+            }))
         }
     });
     result

@@ -28,6 +28,9 @@ impl Window {
     /// The offsets in the window at `position` that fall inside the picture.
     #[inline(always)]
     fn inside(self, position: usize, side: usize) -> std::ops::Range<usize> {
+        if self.padding == 0 {
+            return 0..self.size;
+        }
         let start = position * self.stride;
         self.padding.saturating_sub(start)..self.size.min(side + self.padding - start)
     }
@@ -70,6 +73,12 @@ impl Geometry {
     pub fn output_dims(self, channels: usize) -> [usize; 4] {
         let [height, width] = self.output_sides();
         [self.batch, height, width, channels]
+    }
+
+    /// Runs `work`, compiled once more for `usual` so that the loops over that window unroll.
+    #[inline(always)]
+    pub fn specialized(self, usual: Window, mut work: impl FnMut(Self)) {
+        if self.window == usual { work(Self { window: usual, ..self }) } else { work(self) }
     }
 
     /// Calls `visit(tap, pixel)` for the window of one output pixel, leaving out the padding.

@@ -2,7 +2,7 @@
 
 use burn::tensor::activation::log_sigmoid;
 use burn::tensor::{Device, Tensor, TensorData};
-use purr_kernels::log_softmax;
+use purr_kernels::{log_softmax, weighted_total};
 
 /// How much each example's cost depends on each class: one-hot rows, smoothed, weighted and divided
 /// by the batch size.
@@ -18,10 +18,8 @@ pub enum Targets {
 pub fn cross_entropy(logits: Tensor<2>, targets: &Targets) -> Tensor<1> {
     match targets.clone() {
         // The second class has log p = log_sigmoid(z), and the first log (1 - p) = log_sigmoid(z) - z.
-        Targets::OneNeuron { first, both } => {
-            (logits.clone() * first - log_sigmoid(logits) * both).sum()
-        }
-        Targets::OnePerClass(weights) => -(log_softmax(logits) * weights).sum(),
+        Targets::OneNeuron { first, both } => { weighted_total(logits.clone(), first) - weighted_total(log_sigmoid(logits), both) }
+        Targets::OnePerClass(weights) => -weighted_total(log_softmax(logits), weights),
     }
 }
 
