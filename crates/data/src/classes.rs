@@ -1,6 +1,8 @@
 //! Giving the splits of a data set one list of classes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+
+use unicode_normalization::UnicodeNormalization;
 
 use crate::dataset::unknown_class;
 use crate::names::Part;
@@ -17,17 +19,18 @@ pub(crate) struct Labels {
 impl Labels {
     /// Labels each example with its name. Names are ordered as numbers if all are, else as text.
     pub fn from_names<'a>(examples: impl Iterator<Item = &'a str> + Clone) -> Self {
-        let mut places: HashMap<&str, u32> = examples.clone().map(|name| (name, 0)).collect();
-        let mut names: Vec<&str> = places.keys().copied().collect();
+        let spellings: HashSet<&str> = examples.clone().collect();
+        let mut names: Vec<String> =
+            spellings.iter().map(|spelling| class_name(spelling)).collect();
         names.sort_unstable();
+        names.dedup();
         if names.iter().all(|name| name.parse::<i64>().is_ok()) {
             names.sort_by_key(|name| name.parse::<i64>().ok());
         }
-        places.extend(names.iter().copied().zip(0..));
-        Self {
-            indices: examples.map(|name| places[name]).collect(),
-            names: names.into_iter().map(String::from).collect(),
-        }
+        let places: HashMap<&String, u32> = names.iter().zip(0..).collect();
+        let labels: HashMap<&str, u32> =
+            spellings.iter().map(|&spelling| (spelling, places[&class_name(spelling)])).collect();
+        Self { indices: examples.map(|spelling| labels[spelling]).collect(), names }
     }
 }
 
@@ -73,5 +76,28 @@ pub(crate) fn unite(mut splits: Vec<Found>, warnings: Vec<String>) -> Result<Dat
         };
         *place = Some(Split { pictures, labels });
     }
+    if let Some(train) = &dataset.train {
+        let held_out = dataset.validation.iter().chain(&dataset.test);
+        dataset
+            .warnings
+            .extend(held_out.filter_map(|split| split.pictures.copies_warning(&train.pictures)));
+    }
+    dataset.warnings.extend(look_alike_warning(&classes));
     Ok(dataset)
+}
+
+/// A class's name in one spelling: accents composed, as macOS does not, and single plain spaces.
+pub(crate) fn class_name(written: &str) -> String {
+    written.split_whitespace().collect::<Vec<_>>().join(" ").nfc().collect()
+}
+
+/// Points out names such as `cat` and `Cat.`, which are seldom meant as two classes.
+fn look_alike_warning(classes: &[String]) -> Option<String> {
+    let mut by_letters = HashMap::new();
+    // Single letters and signed numbers do differ by case and by punctuation.
+    classes.iter().filter(|name| name.chars().filter(|letter| letter.is_alphabetic()).count() > 1).find_map(|name| {
+        let letters = name.nfkc().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase);
+        let earlier = by_letters.insert(letters.collect::<String>(), name)?;
+        Some(format!("\"{earlier}\" and \"{name}\" are separate classes; if they mean the same, spell them alike"))
+    })
 }

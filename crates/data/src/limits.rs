@@ -21,6 +21,11 @@ pub const FREELY_INFLATED: u64 = 64_000_000;
 /// Bytes in one line of a table.
 pub const LINE_BYTES: usize = 32_000_000;
 
+/// A length from a file. One too great for this machine is over every limit either way.
+pub fn length(declared: u64) -> usize {
+    usize::try_from(declared).unwrap_or(usize::MAX)
+}
+
 /// The number of elements in an array, if its declared size is within the limits.
 pub fn element_count(shape: &[usize], element_bytes: usize) -> Parsed<usize> {
     if shape.len() > DIMENSIONS {

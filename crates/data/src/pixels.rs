@@ -148,11 +148,24 @@ impl Pixels {
 /// Values that are not whole numbers and stay below this are not brightness levels.
 pub(crate) const DIMMEST_WHITE: f32 = 16.0;
 
-/// The least and the greatest value.
+/// The least and the greatest value, passing over NaN.
 pub(crate) fn extremes(values: &[f32]) -> (f32, f32) {
-    values.iter().fold((f32::INFINITY, f32::NEG_INFINITY), |(low, high), &value| {
-        (low.min(value), high.max(value))
-    })
+    // Separate lanes and plain comparisons let this compile to vector instructions.
+    const LANES: usize = 16;
+    let (mut low, mut high) = ([f32::INFINITY; LANES], [f32::NEG_INFINITY; LANES]);
+    let mut include = |group: &[f32]| {
+        for ((low, high), &value) in low.iter_mut().zip(&mut high).zip(group) {
+            *low = if value < *low { value } else { *low };
+            *high = if value > *high { value } else { *high };
+        }
+    };
+    let (groups, rest) = values.as_chunks::<LANES>();
+    groups.iter().for_each(|group| include(group));
+    include(rest);
+    (
+        low.into_iter().fold(f32::INFINITY, f32::min),
+        high.into_iter().fold(f32::NEG_INFINITY, f32::max),
+    )
 }
 
 fn visible(values: &[f32]) -> Vec<u8> {

@@ -4,8 +4,8 @@ use std::io::Read;
 
 use half::f16;
 
-use super::numbers::BLOCK;
-use super::{Data, Numbers};
+use super::numbers::{BLOCK, WHAT};
+use super::{Data, Numbers, read_parallel};
 use crate::error::{Flaw, Parsed, refuse};
 use crate::memory::reserve;
 use crate::{check_memory, limits};
@@ -68,7 +68,7 @@ impl Element {
         }
         if self.is_text() {
             let raw = read_bytes(stream, count * self.bytes)?;
-            check_memory((count * (self.bytes + 2 * size_of::<String>())) as u64, "its text")?;
+            check_text_memory(count, self.bytes)?;
             return raw
                 .chunks_exact(self.bytes.max(1))
                 .map(|text| self.text(text))
@@ -90,15 +90,19 @@ impl Element {
         Ok(Data::Numbers(numbers))
     }
 
-    /// Like [`Self::read`], without a copy when the elements are bytes.
+    /// Like [`Self::read`], for elements in memory: on every core, and with no copy of bytes.
     pub fn convert(self, raw: Vec<u8>) -> Parsed<Data> {
-        match self.is_byte() {
-            true => Ok(Data::Numbers(Numbers::whole(raw))),
-            false => self.read(&[raw.len() / self.bytes.max(1)], &raw[..]),
+        let count = raw.len() / self.bytes.max(1);
+        if self.is_byte() {
+            Ok(Data::Numbers(Numbers::whole(raw)))
+        } else if count <= BLOCK || self.is_text() {
+            self.read(&[count], &raw[..])
+        } else {
+            read_parallel(self, count, |start| Ok(&raw[start as usize..])).map(Data::Numbers)
         }
     }
 
-    fn widener(self) -> Parsed<Widener> {
+    pub(super) fn widener(self) -> Parsed<Widener> {
         macro_rules! widener {
             ($type:ty, $to_f32:expr) => {
                 |raw, big_endian, out| {
@@ -154,12 +158,17 @@ impl Element {
 }
 
 /// Turns raw elements, big-endian or not, into floats.
-type Widener = fn(&[u8], bool, &mut [f32]);
+pub(super) type Widener = fn(&[u8], bool, &mut [f32]);
+
+/// Checks that `count` strings of `bytes` each would fit.
+pub(crate) fn check_text_memory(count: usize, bytes: usize) -> Parsed<()> {
+    Ok(check_memory((count * (bytes + 2 * size_of::<String>())) as u64, "its text")?)
+}
 
 /// Reads exactly `count` bytes, touching no more memory than the stream really has.
 pub(crate) fn read_bytes(stream: impl Read, count: usize) -> Parsed<Vec<u8>> {
     let mut bytes = Vec::new();
-    reserve(&mut bytes, limits::element_count(&[count], 1)?, "its values")?;
+    reserve(&mut bytes, limits::element_count(&[count], 1)?, WHAT)?;
     match stream.take(count as u64).read_to_end(&mut bytes)? == count {
         true => Ok(bytes),
         false => Err(Flaw::truncated()),

@@ -2,9 +2,11 @@
 
 mod element;
 mod numbers;
+mod parallel;
 
-pub(crate) use element::{Element, Kind, read_bytes};
+pub(crate) use element::{Element, Kind, check_text_memory, read_bytes};
 pub(crate) use numbers::Numbers;
+pub(crate) use parallel::read_parallel;
 
 use crate::error::{Flaw, Parsed, guarded, refuse};
 use crate::memory::reserve;

@@ -8,7 +8,8 @@ use rayon::prelude::*;
 use crate::error::Parsed;
 use crate::memory::{reserve, zeros};
 
-const WHAT: &str = "its values";
+pub(super) const WHAT: &str = "its values";
+pub(super) const DIVISORS: [f32; 3] = [1.0, 255.0, 256.0];
 /// How many values are converted at a time: few enough to stay in the processor's cache.
 pub(super) const BLOCK: usize = 8192;
 
@@ -62,7 +63,7 @@ impl Numbers {
                 return Ok(());
             }
             // Until now there may have been only blacks and whites, which fit several divisors.
-            for other in [255.0, 256.0].into_iter().filter(|other| other > divisor) {
+            for other in DIVISORS.into_iter().filter(|other| other > divisor) {
                 if push_bytes(&mut Vec::new(), block, other)
                     && change_divisor(bytes, *divisor, other)
                 {
@@ -132,24 +133,30 @@ impl Numbers {
 
 /// Appends `block` if every value is a byte over `divisor`, and says whether it did.
 fn push_bytes(bytes: &mut Vec<u8>, block: &[f32], divisor: f32) -> bool {
+    let start = bytes.len();
+    bytes.resize(start + block.len(), 0);
+    let fits = narrow(block, divisor, &mut bytes[start..]);
+    if !fits {
+        bytes.truncate(start);
+    }
+    fits
+}
+
+/// Writes each value's byte, and says whether every value is its byte over `divisor`.
+pub(super) fn narrow(block: &[f32], divisor: f32, bytes: &mut [u8]) -> bool {
     // Adding 2^23 rounds to a whole number and leaves it in the lowest bits. Unlike `round` and
     // `as`, this compiles to vector instructions on every processor.
     const ROUNDER: f32 = 8_388_608.0;
     // Only a division by 255 rounds, and programs round it in slightly different ways.
     let tolerance = if divisor == 255.0 { 4.0 * f32::EPSILON } else { 0.0 };
 
-    let start = bytes.len();
-    bytes.resize(start + block.len(), 0);
     let mut misfits = 0u32;
-    for (byte, value) in bytes[start..].iter_mut().zip(block) {
+    for (byte, value) in bytes.iter_mut().zip(block) {
         let level = value * divisor;
         let nearest = ((level + ROUNDER).to_bits() & 0xff) as i32;
         let fits = (level - nearest as f32).abs() <= nearest as f32 * tolerance;
         misfits |= u32::from(!fits);
         *byte = nearest as u8;
-    }
-    if misfits != 0 {
-        bytes.truncate(start);
     }
     misfits == 0
 }

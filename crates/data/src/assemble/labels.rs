@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::Result;
 use crate::array::{Array, Data, Numbers};
-use crate::classes::Labels;
+use crate::classes::{Labels, class_name};
 use crate::error::{Parsed, refuse, some_of};
 
 /// A file's own names for its classes, such as `list_classes`.
@@ -17,7 +17,7 @@ impl NameList {
     pub fn read(array: Array) -> Result<Self> {
         let file = array.file.clone();
         let names = match array.read()? {
-            Data::Texts(texts) => texts.iter().map(|text| text.trim().into()).collect(),
+            Data::Texts(texts) => texts.iter().map(|text| class_name(text)).collect(),
             Data::Numbers(numbers) => {
                 (0..numbers.len()).map(|index| numbers.get(index).to_string()).collect()
             }
@@ -110,7 +110,7 @@ fn from_texts(texts: &[String]) -> Parsed<Labels> {
     if let Some(index) = texts.iter().position(|text| text.trim().is_empty()) {
         refuse!("label {index} is empty; give every picture a label");
     }
-    Ok(Labels::from_names(texts.iter().map(|text| text.trim())))
+    Ok(Labels::from_names(texts.iter().map(String::as_str)))
 }
 
 /// Where the 1 is in each example's one-hot row, or column.

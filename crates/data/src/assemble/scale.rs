@@ -37,10 +37,13 @@ impl Range {
                 })
             }
             Numbers::Floats(floats) => {
-                let is_broken = |block: &[f32]| {
-                    block.iter().fold(false, |broken, value| broken | !value.is_finite())
+                let bounds = |block: &[f32]| {
+                    let all_finite = block.iter().fold(true, |all, value| all & value.is_finite());
+                    all_finite.then(|| extremes(block))
                 };
-                if floats.par_chunks(BLOCK).any(is_broken) {
+                let bounds: Option<Vec<(f32, f32)>> =
+                    floats.par_chunks(BLOCK).map(bounds).collect();
+                let Some(bounds) = bounds else {
                     let index =
                         floats.iter().position(|value| !value.is_finite()).unwrap_or_default();
                     let place = values_per_picture
@@ -49,12 +52,9 @@ impl Range {
                         "has a pixel that is {}{place}; remove such pictures, or replace those values",
                         floats[index]
                     );
-                }
-                let bounds: Vec<f32> = floats
-                    .par_chunks(BLOCK)
-                    .flat_map_iter(|block| <[f32; 2]>::from(extremes(block)))
-                    .collect();
-                let (low, high) = extremes(&bounds);
+                };
+                let (low, high) =
+                    extremes(&bounds.into_iter().flat_map(<[f32; 2]>::from).collect::<Vec<_>>());
                 Ok(Self {
                     low,
                     high,
@@ -108,29 +108,26 @@ impl Decision {
 
     /// Brings a split to the scale: bytes are then levels as they stand.
     pub fn apply(self, numbers: Numbers) -> Parsed<Numbers> {
-        let mut scaled = Numbers::default();
+        let rescaled = |numbers: Numbers, mut onto: Numbers, change: fn(f32) -> f32| {
+            numbers.map_into(&mut onto, numbers.len(), change).map(|()| onto)
+        };
         match (self, numbers) {
-            (Self::Raw, Numbers::Bytes { bytes, divisor }) if divisor != 1.0 => {
-                scaled = Numbers::Floats(Vec::new());
-                let expected = bytes.len();
-                Numbers::Bytes { bytes, divisor }.map_into(&mut scaled, expected, |value| value)?;
-            }
             (Self::Unit, Numbers::Bytes { mut bytes, divisor: 1.0 }) => {
                 bytes.iter_mut().for_each(|byte| *byte *= 255);
-                scaled = Numbers::whole(bytes);
+                Ok(Numbers::whole(bytes))
             }
             (Self::Unit, Numbers::Floats(mut floats)) => {
                 floats.par_iter_mut().for_each(|value| *value *= 255.0);
-                scaled = Numbers::Floats(floats);
+                Ok(Numbers::Floats(floats))
+            }
+            (Self::Raw, fractions @ Numbers::Bytes { divisor: 255.0.., .. }) => {
+                rescaled(fractions, Numbers::Floats(Vec::new()), |value| value)
             }
             (Self::SixteenBit, numbers) => {
-                numbers.map_into(&mut scaled, numbers.len(), |value| value / 257.0)?;
-                // Dim values may by chance look like bytes over 256, which they are not.
-                return Self::Raw.apply(scaled);
+                Self::Raw.apply(rescaled(numbers, Numbers::default(), |value| value / 257.0)?)
             }
-            (_, numbers) => return Ok(numbers),
+            (_, numbers) => Ok(numbers),
         }
-        Ok(scaled)
     }
 
     /// What the user should know about how a split was read.

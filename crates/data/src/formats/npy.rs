@@ -104,11 +104,7 @@ impl Header {
 
         let header = NpyHeader::from_reader(&raw[..])
             .map_err(|_| Flaw::damaged("an array's header cannot be read"))?;
-        let shape = header
-            .shape()
-            .iter()
-            .map(|&side| usize::try_from(side).unwrap_or(usize::MAX))
-            .collect();
+        let shape = header.shape().iter().copied().map(limits::length).collect();
         Ok(Self { shape, dtype: header.dtype(), order: header.order() })
     }
 

@@ -5,10 +5,11 @@ use std::path::Path;
 use hdf5_metno::types::{
     FixedAscii, FixedUnicode, IntSize, TypeDescriptor, VarLenAscii, VarLenUnicode,
 };
-use hdf5_metno::{Error, H5Type, Hyperslab, LocationType, SliceOrIndex};
+use hdf5_metno::{Error, H5Type, LocationType};
 
 use super::Storage;
 use crate::array::{Data, Element, Numbers};
+use crate::check_memory;
 use crate::error::{Flaw, Parsed, refuse};
 
 /// The library converts fixed-length text only to a length known when compiling.
@@ -61,7 +62,6 @@ impl Dataset {
                 self.descriptor(),
                 Some(FixedAscii(_) | FixedUnicode(_) | VarLenAscii | VarLenUnicode)
             ),
-            chunk_rows: self.0.chunk().and_then(|chunk| chunk.first().copied()),
         })
     }
 
@@ -83,24 +83,21 @@ impl Dataset {
         self.0.read_raw::<T>()?.iter().map(|text| Element::utf8(text.as_ref())).collect()
     }
 
-    pub fn rows(&self, first: usize, count: usize) -> Parsed<Data> {
+    /// Reads an array of `shape`. The library converts other types to floats.
+    pub fn numbers(&self, shape: &[usize]) -> Parsed<Data> {
+        let count = shape.iter().product::<usize>() as u64;
+        check_memory(count, "its values")?;
         let numbers = match self.descriptor() {
-            Some(TypeDescriptor::Unsigned(IntSize::U1)) => {
-                Numbers::whole(self.rows_as(first, count)?)
+            Some(TypeDescriptor::Unsigned(IntSize::U1)) => Numbers::whole(self.0.read_raw()?),
+            Some(TypeDescriptor::Boolean) => {
+                Numbers::whole(self.0.read_raw::<bool>()?.into_iter().map(u8::from).collect())
             }
-            Some(TypeDescriptor::Boolean) => Numbers::whole(
-                self.rows_as::<bool>(first, count)?.into_iter().map(u8::from).collect(),
-            ),
-            _ => Numbers::of(&self.rows_as(first, count)?)?,
+            _ => {
+                check_memory(4 * count, "its values")?;
+                Numbers::of(&self.0.read_raw::<f32>()?)?
+            }
         };
         Ok(Data::Numbers(numbers))
-    }
-
-    fn rows_as<T: H5Type>(&self, first: usize, count: usize) -> Parsed<Vec<T>> {
-        let mut selection = vec![SliceOrIndex::from(..); self.0.ndim()];
-        selection[0] = (first..first + count).into();
-        let rows = self.0.read_slice::<T, _, ndarray::IxDyn>(Hyperslab::from(selection))?;
-        Ok(rows.into_raw_vec_and_offset().0)
     }
 }
 

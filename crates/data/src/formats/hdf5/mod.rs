@@ -6,11 +6,9 @@ mod library;
 
 use std::path::Path;
 
-use rayon::prelude::*;
-
-use crate::array::{Array, Data, Numbers};
+use crate::array::{Array, Data, Numbers, check_text_memory};
 use crate::error::Parsed;
-use crate::{check_memory, limits};
+use crate::limits;
 use library::{Dataset, File};
 
 /// How an array is stored.
@@ -18,8 +16,6 @@ struct Storage {
     shape: Vec<usize>,
     element_bytes: usize,
     is_text: bool,
-    /// The rows in each chunk, if it is stored in chunks.
-    chunk_rows: Option<usize>,
 }
 
 /// Lists the arrays in every group. Each is read only when it is wanted.
@@ -46,43 +42,14 @@ pub(super) fn read(path: &Path) -> Parsed<Vec<Array>> {
     Ok(arrays)
 }
 
-/// Reads windows of rows, side by side, so that a wide type never lies in memory whole.
 fn read_data(dataset: &Dataset, storage: &Storage) -> Parsed<Data> {
-    const WINDOW_BYTES: usize = 1 << 20;
     let count = limits::element_count(&storage.shape, storage.element_bytes)?;
     if storage.is_text {
-        check_memory(
-            (count * (storage.element_bytes + 2 * size_of::<String>())) as u64,
-            "its text",
-        )?;
-        return dataset.texts().map(Data::Texts);
+        check_text_memory(count, storage.element_bytes)?;
+        dataset.texts().map(Data::Texts)
+    } else if count == 0 {
+        Ok(Data::Numbers(Numbers::default()))
+    } else {
+        dataset.numbers(&storage.shape)
     }
-    let mut data = Data::Numbers(Numbers::default());
-    let Some(&rows) = storage.shape.first().filter(|_| count > 0) else {
-        return Ok(data);
-    };
-    let row_bytes = count / rows * storage.element_bytes.max(1);
-    let window = match storage.chunk_rows {
-        None if storage.element_bytes == 1 => rows,
-        chunk_rows => WINDOW_BYTES
-            .div_ceil(row_bytes)
-            .next_multiple_of(chunk_rows.unwrap_or(1).clamp(1, rows)),
-    };
-    if window >= rows {
-        check_memory((rows * row_bytes) as u64, "its values")?;
-        return dataset.rows(0, rows);
-    }
-
-    let batch = window * rayon::current_num_threads();
-    check_memory((count + 2 * batch.min(rows) * row_bytes) as u64, "its values")?;
-    for first in (0..rows).step_by(batch) {
-        let starts = (first..rows.min(first + batch)).into_par_iter().step_by(window);
-        for part in starts
-            .map(|start| dataset.rows(start, window.min(rows - start)))
-            .collect::<Parsed<Vec<Data>>>()?
-        {
-            data.append(&part, count)?;
-        }
-    }
-    Ok(data)
 }

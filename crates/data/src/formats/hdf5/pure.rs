@@ -1,57 +1,101 @@
 //! HDF5 through `hdf5-pure`, which needs no C library and takes no lock.
 
-use std::path::Path;
+use std::fs;
+use std::io::{Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 
-use hdf5_pure::{Datatype, DatatypeByteOrder, Error, FormatError};
+use hdf5_pure::{Datatype, DatatypeByteOrder, Error, FormatError, Layout};
+use rayon::prelude::*;
 
 use super::Storage;
-use crate::array::{Data, Element, Kind};
+use crate::array::{Data, Element, Kind, Numbers, read_parallel};
 use crate::error::{Flaw, Parsed};
+use crate::{check_memory, limits};
 
-pub(super) struct File(hdf5_pure::File);
+pub(super) struct File {
+    file: hdf5_pure::File,
+    path: PathBuf,
+}
 
 impl File {
     pub fn open(path: &Path) -> Parsed<Self> {
-        Ok(Self(hdf5_pure::File::open_streaming(path)?))
+        Ok(Self { file: hdf5_pure::File::open_streaming(path)?, path: path.to_owned() })
     }
 
     /// The names of a group's datasets, and of its groups.
     pub fn members(&self, group: &str) -> Parsed<(Vec<String>, Vec<String>)> {
-        let group = self.0.group(group)?;
+        let group = self.file.group(group)?;
         Ok((group.datasets()?, group.groups()?))
     }
 
     pub fn dataset(&self, name: &str) -> Parsed<Dataset> {
-        Ok(Dataset(self.0.dataset(name)?))
+        Ok(Dataset { dataset: self.file.dataset(name)?, path: self.path.clone() })
     }
 }
 
-pub(super) struct Dataset(hdf5_pure::Dataset);
+pub(super) struct Dataset {
+    dataset: hdf5_pure::Dataset,
+    path: PathBuf,
+}
 
 impl Dataset {
     pub fn storage(&self) -> Parsed<Storage> {
-        let narrow = |side: u64| usize::try_from(side).unwrap_or(usize::MAX);
-        let datatype = self.0.datatype()?;
+        let datatype = self.dataset.datatype()?;
         Ok(Storage {
-            shape: self.0.shape()?.into_iter().map(narrow).collect(),
+            shape: self.dataset.shape()?.into_iter().map(limits::length).collect(),
             element_bytes: datatype.type_size() as usize,
             is_text: matches!(datatype, Datatype::String { .. } | Datatype::VariableLength(_)),
-            // A layout that cannot be read matters only if this array is wanted.
-            chunk_rows: self
-                .0
-                .chunk_shape()
-                .ok()
-                .flatten()
-                .and_then(|chunk| chunk.first().copied().map(narrow)),
         })
     }
 
     pub fn texts(&self) -> Parsed<Vec<String>> {
-        Ok(self.0.read_string()?)
+        Ok(self.dataset.read_string()?)
     }
 
-    pub fn rows(&self, first: usize, count: usize) -> Parsed<Data> {
-        element(&self.0.datatype()?)?.convert(self.0.read_raw_rows(first as u64, count as u64)?)
+    /// Reads an array of `shape`, which is not empty, on every core.
+    pub fn numbers(&self, shape: &[usize]) -> Parsed<Data> {
+        let element = element(&self.dataset.datatype()?)?;
+        let count: usize = shape.iter().product();
+        match self.dataset.layout()? {
+            Layout::Contiguous { address: Some(address), size }
+                if size == (count * element.bytes) as u64 =>
+            {
+                let open_at = |offset: u64| {
+                    let mut file = fs::File::open(&self.path)?;
+                    file.seek(SeekFrom::Start(address.saturating_add(offset))).map(|_| file)
+                };
+                read_parallel(element, count, open_at).map(Data::Numbers)
+            }
+            Layout::Chunked { chunk_shape, .. } => {
+                let chunk: Vec<usize> = chunk_shape.into_iter().map(limits::length).collect();
+                let chunk_bytes = limits::element_count(&chunk, element.bytes)? * element.bytes;
+                check_memory(chunk_bytes as u64, "one of its chunks")?;
+                self.in_windows(element, shape, chunk.first().copied().unwrap_or(1))
+            }
+            _ => self.in_windows(element, shape, 1),
+        }
+    }
+
+    /// Reads windows of whole chunks side by side, so that a wide type never lies in memory whole.
+    fn in_windows(&self, element: Element, shape: &[usize], chunk_rows: usize) -> Parsed<Data> {
+        const WINDOW_BYTES: usize = 1 << 20;
+        let (count, rows) = (shape.iter().product::<usize>(), shape.first().copied().unwrap_or(1));
+        let row_bytes = count / rows * element.bytes;
+        let window = WINDOW_BYTES.div_ceil(row_bytes).next_multiple_of(chunk_rows.clamp(1, rows));
+        let batch = window * rayon::current_num_threads();
+        check_memory((count + 2 * batch.min(rows) * row_bytes) as u64, "its values")?;
+
+        let read = |start: usize| {
+            element.convert(self.dataset.read_raw_rows(start as u64, window as u64)?)
+        };
+        let mut data = Data::Numbers(Numbers::default());
+        for first in (0..rows).step_by(batch) {
+            let starts = (first..rows.min(first + batch)).into_par_iter().step_by(window);
+            for part in starts.map(read).collect::<Parsed<Vec<Data>>>()? {
+                data.append(&part, count)?;
+            }
+        }
+        Ok(data)
     }
 }
 

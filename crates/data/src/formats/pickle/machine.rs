@@ -8,6 +8,7 @@ use super::heap::{Heap, Object, Value, extend, malformed};
 use crate::array::{Element, read_bytes};
 use crate::error::{Parsed, refuse};
 use crate::formats::stream::read_array;
+use crate::limits;
 
 mod op {
     pub const PROTO: u8 = 0x80;
@@ -178,7 +179,7 @@ impl Machine<'_> {
     fn unsigned<const BYTES: usize>(&mut self) -> Parsed<usize> {
         let mut wide = [0; 8];
         wide[..BYTES].copy_from_slice(&read_array::<BYTES>(self.stream)?);
-        Ok(usize::try_from(u64::from_le_bytes(wide)).unwrap_or(usize::MAX))
+        Ok(limits::length(u64::from_le_bytes(wide)))
     }
 
     fn line(&mut self) -> Parsed<String> {

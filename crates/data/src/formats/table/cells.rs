@@ -1,5 +1,6 @@
 //! Rows of cells, and the numbers in them.
 
+use std::collections::HashSet;
 use std::io::Read;
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
@@ -82,6 +83,10 @@ impl Row {
 
     pub fn filled(&self) -> usize {
         (0..self.len()).filter(|&column| !self.is_blank(column)).count()
+    }
+
+    pub fn distinct(&self) -> usize {
+        self.cells.iter().collect::<HashSet<_>>().len()
     }
 
     pub fn numbers(&self) -> impl Iterator<Item = f32> {

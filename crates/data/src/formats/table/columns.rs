@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::cells::{Row, number};
+use super::headings::Headings;
 use crate::Shape;
 use crate::error::{Parsed, refuse};
-use crate::names::{Role, Words};
 
 const MEND: &str = "name the label column with --labels NAME or --labels NUMBER, counting from 1";
 
@@ -16,6 +16,10 @@ pub(super) struct Columns {
     pub label: Option<usize>,
     /// The name for the labels' array: what `--labels` said, if that chose the column.
     pub label_array: String,
+    /// How many empty columns stand before a table that has no header.
+    pub margin: usize,
+    /// The headings of columns that are neither pixels, the label nor identifiers.
+    pub unused: Vec<String>,
     /// Whether the label is the first column only because nothing says otherwise.
     is_guess: bool,
 }
@@ -27,41 +31,79 @@ impl Columns {
         width: usize,
         option: Option<&str>,
     ) -> Parsed<Self> {
-        let names = column_names(header, first_row, width)?;
-        let width = names.len();
-        let role = |column: usize| names[column].as_deref().and_then(|name| Words::of(name).role());
-        let chosen = option.and_then(|option| match option.parse::<usize>() {
-            Ok(number) => number.checked_sub(1).filter(|&column| column < width),
-            Err(_) => names.iter().position(|name| {
-                name.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(option))
-            }),
-        });
-
-        // Row numbers and file names are no part of a picture, and neither is an empty margin.
-        let is_aside = |column: usize| match names[column].as_deref() {
-            Some(name) => name.is_empty() || role(column) == Some(Role::Identifiers),
-            None => (0..=column).all(|column| first_row.is_blank(column)),
-        };
-        let is_label =
-            |column: usize| matches!(role(column), Some(Role::Labels | Role::ClassNames));
-        let (named, mut pixels): (Vec<usize>, Vec<usize>) =
-            (0..width).filter(|&column| !is_aside(column)).partition(|&column| is_label(column));
-
-        let (label, is_guess) = match (chosen, &named[..]) {
-            (Some(column), _) | (None, &[column]) => (Some(column), false),
-            (None, &[one, other, ..]) => {
-                let name = |column: usize| names[column].clone().unwrap_or_default();
-                refuse!(
-                    "both \"{}\" and \"{}\" could be the labels; {MEND}",
-                    name(one),
-                    name(other)
-                )
+        let headings = header.map(|header| Headings::of(header, first_row, width)).transpose()?;
+        let mut columns = match &headings {
+            Some(headings) => {
+                Self { width: headings.len(), pixels: headings.meaningful(), ..Self::default() }
             }
-            (None, []) => unnamed_label(&pixels, &names, first_row)?,
+            None => {
+                let margin = (0..width).take_while(|&column| first_row.is_blank(column)).count();
+                Self { width, margin, pixels: (margin..width).collect(), ..Self::default() }
+            }
         };
-        pixels.retain(|&column| Some(column) != label);
-        let label_array = chosen.and(option).unwrap_or("labels").to_owned();
-        Ok(Self { width, pixels, label, label_array, is_guess })
+        let chosen = option.and_then(|option| match option.parse::<usize>() {
+            Ok(number) => number.checked_sub(1).filter(|&column| column < columns.width),
+            Err(_) => headings.as_ref()?.find(option),
+        });
+        columns.label_array = chosen.and(option).unwrap_or("labels").to_owned();
+        columns.label = chosen;
+        match &headings {
+            Some(headings) => columns.sort_out(headings, first_row)?,
+            None => columns.guess_label(first_row)?,
+        }
+        Ok(columns)
+    }
+
+    /// Lets the headings say which columns are pixels and, unless it was chosen, which is the label.
+    fn sort_out(&mut self, headings: &Headings, first_row: &Row) -> Parsed<()> {
+        let (named, rest): (Vec<usize>, Vec<usize>) =
+            self.pixels.iter().partition(|&&column| headings.is_label(column));
+        let rest: Vec<usize> =
+            rest.into_iter().filter(|&column| Some(column) != self.label).collect();
+        let series = headings.pixel_series(&rest);
+        let others = match &series {
+            Some(series) => {
+                let series: BTreeSet<&usize> = series.iter().collect();
+                rest.iter().copied().filter(|column| !series.contains(column)).collect()
+            }
+            None => Vec::new(),
+        };
+        if self.label.is_none() {
+            self.label = match if named.is_empty() { &others[..] } else { &named[..] } {
+                [one, other, ..] => refuse!(
+                    "both {:?} and {:?} could be the labels; {MEND}",
+                    headings.name(*one),
+                    headings.name(*other)
+                ),
+                candidates => candidates.first().copied(),
+            };
+        }
+        let unused = others.into_iter().filter(|&column| Some(column) != self.label);
+        self.unused = unused.map(|column| headings.name(column).to_owned()).collect();
+        // Bare numbers head a label column as readily as a pixel's.
+        let is_settled = series.is_some() && !headings.is_bare_number(rest[0]);
+        self.pixels = series.unwrap_or(rest);
+        if is_settled { Ok(()) } else { self.guess_label(first_row) }
+    }
+
+    /// Takes the label out of the pixels. If none is known, and there is one column too many for
+    /// a picture, it is the only column of text, or else the first.
+    fn guess_label(&mut self, first_row: &Row) -> Parsed<()> {
+        let count = self.pixels.len();
+        let is_picture = |values: usize| Shape::square(values).is_some();
+        if self.label.is_none() && (count == 1 || is_picture(count.saturating_sub(1))) {
+            let text = self.pixels.iter().find(|&&column| {
+                number(first_row.raw(column)).is_none() && !first_row.is_blank(column)
+            });
+            self.is_guess = text.is_none();
+            self.label = text.or(self.pixels.first()).copied();
+        } else if self.label.is_none() && !is_picture(count) {
+            refuse!(
+                "has {count} columns, which is not a square picture with or without a label; remove other columns, or {MEND}"
+            );
+        }
+        self.pixels.retain(|&column| Some(column) != self.label);
+        Ok(())
     }
 
     /// Whether a row is only a remark, such as "Exported on Monday".
@@ -85,74 +127,6 @@ impl Columns {
         }
         Ok(())
     }
-}
-
-/// Each column's name, or `None` for all when there is no header.
-fn column_names(
-    header: Option<&Row>,
-    first_row: &Row,
-    width: usize,
-) -> Parsed<Vec<Option<String>>> {
-    let Some(header) = header else {
-        return Ok(vec![None; width]);
-    };
-    // `numpy.savetxt` makes a comment of the header.
-    let mut names: Vec<String> = (0..header.width())
-        .map(|column| header.text(column).trim_start_matches(['#', ' ']).into())
-        .collect();
-    if first_row.raw(0) != b"#" && header.raw(0) == b"#" && names.len() == width + 1 {
-        names.remove(0);
-    } else if names.len() + 1 == width && header.len() < width {
-        // R gives the column of row names no heading.
-        names.insert(0, String::new());
-    }
-    if names.len() != width {
-        refuse!(
-            "has {} headings on line {} but {width} values in its rows; mend or remove the header",
-            names.len(),
-            header.line()
-        );
-    }
-    Ok(names.into_iter().map(Some).collect())
-}
-
-/// Finds the label among `columns` when no heading is a usual name for it. Says whether it guessed.
-fn unnamed_label(
-    columns: &[usize],
-    names: &[Option<String>],
-    first_row: &Row,
-) -> Parsed<(Option<usize>, bool)> {
-    let count = columns.len();
-    if count == 1 {
-        return Ok((Some(columns[0]), false));
-    }
-    let only = |is_odd: &dyn Fn(usize) -> bool| {
-        let mut odd = columns.iter().copied().filter(|&column| is_odd(column));
-        odd.next().filter(|_| odd.next().is_none())
-    };
-    let is_picture = |values: usize| Shape::square(values).is_some();
-    if is_picture(count.saturating_sub(1)) {
-        // Pixels' headings differ only in their numbers.
-        let pattern = |column: usize| {
-            names[column]
-                .as_ref()
-                .map(|name| name.replace(|letter: char| letter.is_ascii_digit(), ""))
-        };
-        let usual =
-            pattern(columns[if pattern(columns[0]) == pattern(columns[1]) { 0 } else { 2 }]);
-        let stands_out = only(&|column| pattern(column) != usual)
-            .or_else(|| only(&|column| number(first_row.raw(column)).is_none()));
-        let has_alike_headings = usual.is_some_and(|usual| !usual.is_empty());
-        if stands_out.is_some() || !(is_picture(count) && has_alike_headings) {
-            return Ok((stands_out.or(Some(columns[0])), stands_out.is_none()));
-        }
-    }
-    if !is_picture(count) {
-        refuse!(
-            "has {count} columns, which is not a square picture with or without a label; remove other columns, or {MEND}"
-        );
-    }
-    Ok((None, false))
 }
 
 /// Whether values are whole numbers of at least two classes, with few gaps between them.

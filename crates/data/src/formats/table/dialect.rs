@@ -47,7 +47,9 @@ impl Dialect {
                 }
             }
             for (width, numbers) in numbers_by_width.into_iter().rev() {
-                if numbers > best.0 {
+                // A header alone has no numbers, yet is no single column either.
+                let is_wide_text = best.0 == 0 && width > best.1.width.max(3) && delimiter != b' ';
+                if numbers > best.0 || is_wide_text {
                     best = (numbers, Self { delimiter, width });
                 }
             }
@@ -76,7 +78,10 @@ impl Dialect {
             if is_data && (header.is_some() || !is_numbering(row)) {
                 return Ok(header);
             }
-            if row.filled() * 2 >= self.width {
+            // A title may stand above the header, and a row of units below it.
+            let is_fuller =
+                header.as_ref().is_none_or(|header: &Row| row.distinct() >= header.distinct());
+            if row.filled() * 2 >= self.width && is_fuller {
                 header = Some(row.clone());
             }
         }

@@ -3,6 +3,7 @@
 mod cells;
 mod columns;
 mod dialect;
+mod headings;
 
 use std::io::{Cursor, Read};
 
@@ -48,6 +49,12 @@ pub(super) fn read(name: &str, stream: &mut dyn Read, reading: &mut Reading) -> 
             .warnings
             .push(format!("{name}: lines that hold only a note are left out: {}", some_of(&notes)));
     }
+    if !table.columns.unused.is_empty() {
+        reading.warnings.push(format!(
+            "{name}: columns that are not pixels are left out: {}",
+            some_of(&table.columns.unused)
+        ));
+    }
     table.into_arrays()
 }
 
@@ -71,6 +78,11 @@ impl Table {
             refuse!(
                 "line {line} has {} values where the others have {width}; if the file is not truncated, mend or remove that line",
                 row.width()
+            );
+        }
+        if !(0..self.columns.margin).all(|column| row.is_blank(column)) {
+            refuse!(
+                "line {line} begins with a value, but the first row with an empty cell; fill that cell in"
             );
         }
         self.row_values.clear();
@@ -135,10 +147,10 @@ fn label(row: &Row, column: usize) -> Parsed<String> {
         _ if is_missing => refuse!("line {} has no label; give it one, or remove it", row.line()),
         _ if let Ok(whole) = text.parse::<i64>() => Ok(whole.to_string()),
         Some(value) if value == (value as i32) as f32 => Ok((value as i32).to_string()),
-        Some(value) if value.is_finite() => refuse!(
+        Some(_) => refuse!(
             "line {} has the label {text}, which is not a class; name the label column with --labels NAME or --labels NUMBER",
             row.line()
         ),
-        _ => Ok(text),
+        None => Ok(text),
     }
 }

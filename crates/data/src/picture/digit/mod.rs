@@ -14,7 +14,9 @@ use super::resize::resize;
 use super::view::{Sample, View, brightness};
 use crate::Shape;
 use crate::error::{Parsed, refuse};
+use paper::Paper;
 use plane::{Bounds, Plane};
+use strokes::Strokes;
 
 /// The longer side at which a picture is examined.
 pub(super) const WORKING_SIDE: usize = 400;
@@ -27,22 +29,33 @@ const PEN: f32 = 2.5 / 20.0;
 pub(super) fn redraw<T: Sample>(picture: View<T>, to: Shape) -> Parsed<Vec<f32>> {
     if (picture.shape.height, picture.shape.width) == (to.height, to.width) {
         let grey = grey(picture);
-        let negative = grey.map(|value| 255.0 - value);
-        if let Some(ready) = [grey, negative].into_iter().find(is_in_mnist_style) {
-            return Ok(ready.values);
+        if is_in_mnist_style(&grey) {
+            return Ok(grey.values);
         }
     }
-    let Some(digit) = strokes::digit(&ruling::removed(paper::ink(&working_copy(picture)?)))? else {
+    let Some(digit) = find_digit(&Paper::of(&working_copy(picture)?)) else {
         refuse!(
             "shows no writing; give a picture of one digit that stands out from its background"
         );
     };
+    let digit = digit.drawn()?;
     let digit = with_mnist_pen(&digit);
     let side = (to.width.min(to.height) as f32 * BOX).round() as usize;
     let small = digit.resized(digit.bounds(), side)?;
     let brightest = small.values.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
     // MNIST's strokes have a flat, fully white core.
     Ok(centred(&small.map(|value| (value / brightest * 1.15).min(1.0) * 255.0), to).values)
+}
+
+/// Looks with the pen that the picture suggests. What runs across the whole picture is more often a
+/// shadow or a table's edge than a digit, so then a finer pen may find writing on top of it.
+fn find_digit(paper: &Paper) -> Option<Strokes> {
+    let mut finds = paper.pens().map(|pen| Strokes::find(ruling::removed(paper.ink(pen))));
+    let first = finds.next()??;
+    if first.borders_touched() < 2 {
+        return Some(first);
+    }
+    Some(finds.flatten().find(|finer| finer.is_written_on(&first)).unwrap_or(first))
 }
 
 /// Whether opaque strokes on a transparent canvas would vanish against white.
@@ -90,9 +103,7 @@ fn is_in_mnist_style(picture: &Plane) -> bool {
 
 /// Thickens thin strokes, which would otherwise fade to nothing when shrunk.
 fn with_mnist_pen(digit: &Plane) -> Plane {
-    // A stroke's outline is twice its length. Steps across and down overstate it by 4/pi.
-    let length = digit.variation(f32::abs) * std::f32::consts::FRAC_PI_4 / 2.0;
-    let width = digit.values.iter().sum::<f32>() / length.max(1.0);
+    let width = digit.stroke_width();
     let size = digit.bounds().longer_side() as f32;
     let radius = ((PEN * size - width) / (1.0 - PEN) / 2.0).max(0.0).round() as usize;
 

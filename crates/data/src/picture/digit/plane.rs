@@ -74,10 +74,10 @@ impl Bounds {
 
 impl Plane {
     pub fn from_fn(width: usize, height: usize, value: impl Fn(usize, usize) -> f32) -> Self {
-        let values = (0..height)
-            .flat_map(|y| (0..width).map(move |x| (x, y)))
-            .map(|(x, y)| value(x, y))
-            .collect();
+        let mut values = Vec::with_capacity(width * height);
+        for y in 0..height {
+            values.extend((0..width).map(|x| value(x, y)));
+        }
         Self { width, height, values }
     }
 
@@ -110,6 +110,10 @@ impl Plane {
 
     pub fn map(&self, change: impl Fn(f32) -> f32) -> Self {
         Self { values: self.values.iter().map(|&value| change(value)).collect(), ..*self }
+    }
+
+    pub fn negated(&self) -> Self {
+        self.map(|value| -value)
     }
 
     pub fn zip(&self, other: &Self, combine: impl Fn(f32, f32) -> f32) -> Self {
@@ -170,7 +174,9 @@ impl Plane {
 
     /// Fills in whatever is dark and narrower than twice `radius`: a morphological closing.
     pub fn closed(&self, radius: usize) -> Self {
-        self.dilated(radius).map(|value| -value).dilated(radius).map(|value| -value)
+        // Turned only twice: the order of the passes across and down does not matter.
+        let across = self.dilated_down(radius).transposed().dilated_down(radius);
+        across.negated().dilated_down(radius).transposed().dilated_down(radius).negated()
     }
 
     fn both_ways(&self, filter_down: impl Fn(&Self) -> Self) -> Self {
@@ -193,6 +199,13 @@ impl Plane {
         let across = self.values.chunks(self.width).flat_map(|row| row.iter().zip(&row[1..]));
         let down = self.values.iter().zip(&self.values[self.width..]);
         across.chain(down).map(|(one, next)| f64::from(measure(one - next))).sum::<f64>() as f32
+    }
+
+    /// The mean width of strokes drawn as 1 on 0.
+    pub fn stroke_width(&self) -> f32 {
+        // A stroke's outline is twice its length. Steps across and down overstate it by 4/pi.
+        let length = self.variation(f32::abs) * std::f32::consts::FRAC_PI_4 / 2.0;
+        self.values.iter().sum::<f32>() / length.max(1.0)
     }
 
     /// The centre of mass, as `(x, y)`.

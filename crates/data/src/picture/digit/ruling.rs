@@ -4,6 +4,7 @@
 //! digit does all three.
 
 use super::plane::{Plane, quantile};
+use super::strokes::FAINTEST;
 
 /// The steepest slope looked for, about 17 degrees.
 const STEEPEST: f32 = 0.3;
@@ -11,6 +12,8 @@ const STEEPEST: f32 = 0.3;
 const SLACK: usize = 2;
 /// The share of its length over which a line may be missing.
 const GAPS: f32 = 0.15;
+/// Pixels between the places where a line is sampled.
+const STRIDE: usize = 3;
 /// The widest line, as a share of the picture's longer side.
 const WIDEST: f32 = 0.035;
 
@@ -31,12 +34,10 @@ pub(super) fn removed(ink: Plane) -> Plane {
 fn level_lines(ink: &Plane) -> Plane {
     let (width, height) = (ink.width, ink.height);
     let side = width.max(height) as f32;
+    let radius = (side * WIDEST / 2.0).ceil() as usize;
     let on_paper = ink.map(|ink| ink.max(0.0));
-    let too_wide = on_paper.map(|ink| -ink).dilated_down((side * WIDEST / 2.0).ceil() as usize);
-    let thin = on_paper.zip(
-        &too_wide.map(|ink| -ink).dilated_down((side * WIDEST / 2.0).ceil() as usize),
-        |ink, wide| ink - wide,
-    );
+    let too_wide = on_paper.negated().dilated_down(radius).negated().dilated_down(radius);
+    let thin = on_paper.zip(&too_wide, |ink, wide| ink - wide);
     let nearby =
         thin.dilated_down(SLACK).zip(ink, |nearby, own| if own.is_nan() { own } else { nearby });
 
@@ -55,12 +56,17 @@ fn level_lines(ink: &Plane) -> Plane {
                     .map(|(x, rise)| (x, middle + rise))
                     .filter(|(_, y)| (0..height as isize).contains(y))
             };
-            let along: Vec<f32> = path()
-                .step_by(3)
-                .map(|(x, y)| nearby.at(x, y as usize))
-                .filter(|ink| !ink.is_nan())
-                .collect();
-            if along.len() * 3 * 3 < width {
+            let samples = (0..width)
+                .step_by(STRIDE)
+                .filter_map(|x| nearby.get(x as isize, middle + rises[x]));
+            let samples = samples.filter(|ink| !ink.is_nan());
+            // Most paths are soon seen to be bare.
+            let most_gaps = (GAPS * (width / STRIDE) as f32) as usize;
+            if samples.clone().filter(|&ink| ink < FAINTEST).nth(most_gaps).is_some() {
+                continue;
+            }
+            let along: Vec<f32> = samples.collect();
+            if along.len() * STRIDE < width / 3 {
                 continue;
             }
             let (faintest, usual) = (quantile(along.iter().copied(), GAPS), quantile(along, 0.6));

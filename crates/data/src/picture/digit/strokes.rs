@@ -4,34 +4,59 @@ use super::plane::{Bounds, Plane, quantile};
 use crate::error::Parsed;
 
 /// Ink that takes less of the paper's light than this is not writing.
-const FAINTEST: f32 = 0.04;
+pub(super) const FAINTEST: f32 = 0.04;
 /// The longer side of the digit that is returned.
 const SIDE: usize = 160;
 
-/// The digit alone, from 0 to 1 and cropped close, or `None` if nothing is written.
-pub(super) fn digit(ink: &Plane) -> Parsed<Option<Plane>> {
-    // A first, generous look finds the digit. Its own darkness then decides what belongs to it.
-    let shortest_stroke = 0.2 * ink.bounds().longer_side() as f32;
-    let darkest = quantile(
-        ink.values.iter().copied(),
-        (1.0 - shortest_stroke / ink.values.len() as f32).max(0.5),
-    );
-    let Some(rough) = main_blot(blots(ink, FAINTEST.max(0.3 * darkest)), ink) else {
-        return Ok(None);
-    };
-    let darkness = quantile(rough.pixels.iter().map(|&index| ink.values[index]), 0.9);
-    let Some(digit) = main_blot(blots(ink, FAINTEST.max(0.3 * darkness)), ink) else {
-        return Ok(None);
-    };
+/// The strokes of one digit.
+pub(super) struct Strokes {
+    ink: Plane,
+    blot: Blot,
+    /// How dark the middles of its strokes are.
+    darkness: f32,
+}
 
-    let mut alone = ink.map(|_| 0.0);
-    digit.pixels.iter().for_each(|&index| alone.values[index] = ink.values[index]);
-    // A stroke's edge is where it is half as dark as its middle, however hard the pen was pressed.
-    let middles = alone.dilated(1 + digit.bounds.longer_side() / 16);
-    let strokes = alone.zip(&middles, |ink, middle| {
-        (ink / middle.max(0.6 * darkness) * 4.0 - 1.5).clamp(0.0, 1.0)
-    });
-    strokes.bounds_above(0.25).map(|bounds| strokes.resized(bounds, SIDE)).transpose()
+impl Strokes {
+    /// `None` if nothing is written.
+    pub fn find(ink: Plane) -> Option<Self> {
+        // A first look finds the digit. Its own darkness then decides what belongs to it.
+        let look = |darkness: f32| main_blot(blots(&ink, FAINTEST.max(0.3 * darkness)), &ink);
+        let shortest_stroke = 0.2 * ink.bounds().longer_side() as f32;
+        let share = (shortest_stroke / ink.values.len() as f32).min(0.5);
+        let rough = look(quantile(ink.values.iter().copied(), 1.0 - share))?;
+        let darkness = quantile(rough.pixels.iter().map(|&index| ink.values[index]), 0.9);
+        Some(Self { blot: look(darkness)?, ink, darkness })
+    }
+
+    pub fn borders_touched(&self) -> usize {
+        borders_touched(&self.blot, &self.ink)
+    }
+
+    /// Whether this is clearly writing on top of `broader`, and not just its thinnest part: large,
+    /// dark, much finer, and with paper all around it.
+    pub fn is_written_on(&self, broader: &Self) -> bool {
+        let width = |strokes: &Self| strokes.alone().map(|ink| f32::from(ink > 0.0)).stroke_width();
+        let is_large = self.blot.bounds.longer_side() * 7 >= self.ink.bounds().longer_side();
+        let is_dark = self.darkness > 3.0 * FAINTEST;
+        self.borders_touched() == 0 && is_large && is_dark && width(self) < 0.6 * width(broader)
+    }
+
+    fn alone(&self) -> Plane {
+        let mut alone = self.ink.map(|_| 0.0);
+        self.blot.pixels.iter().for_each(|&index| alone.values[index] = self.ink.values[index]);
+        alone
+    }
+
+    /// The digit alone, from 0 to 1 and cropped close.
+    pub fn drawn(&self) -> Parsed<Plane> {
+        let alone = self.alone();
+        // A stroke's edge is where it is half as dark as its middle, however hard the pen was pressed.
+        let middles = alone.dilated(1 + self.blot.bounds.longer_side() / 16);
+        let strokes = alone.zip(&middles, |ink, middle| {
+            (ink / middle.max(0.6 * self.darkness) * 4.0 - 1.5).clamp(0.0, 1.0)
+        });
+        strokes.resized(strokes.bounds_above(0.25).unwrap_or(self.blot.bounds), SIDE)
+    }
 }
 
 /// Connected pixels of ink.
@@ -46,6 +71,9 @@ fn blots(ink: &Plane, threshold: f32) -> Vec<Blot> {
     let mut unclaimed: Vec<bool> = ink.values.iter().map(|&ink| ink > threshold).collect();
     let mut blots = Vec::new();
     for start in 0..unclaimed.len() {
+        if !unclaimed[start] {
+            continue;
+        }
         let (mut pixels, mut frontier) = (Vec::new(), vec![start]);
         while let Some(index) = frontier.pop() {
             if std::mem::take(&mut unclaimed[index]) {
@@ -76,7 +104,7 @@ fn main_blot(mut blots: Vec<Blot>, ink: &Plane) -> Option<Blot> {
     let scores: Vec<f32> = blots.iter().map(|blot| prominence(blot, ink)).collect();
     let best = (0..blots.len()).max_by(|&one, &other| scores[one].total_cmp(&scores[other]))?;
     let mut digit = blots.swap_remove(best);
-    let is_cut_off = touches_border(&digit, ink);
+    let is_cut_off = borders_touched(&digit, ink) > 0;
 
     // The bar of a 5 is often lifted off, and a pencil line breaks into many pieces.
     loop {
@@ -84,8 +112,9 @@ fn main_blot(mut blots: Vec<Blot>, ink: &Plane) -> Option<Blot> {
         let belongs = |piece: &mut Blot| {
             let share = piece.mass / digit.mass;
             let reach = if share > 0.1 { 0.3 } else { 0.08 };
-            let is_other_thing =
-                touches_border(piece, ink) && !is_cut_off && piece.bounds.gap(digit.bounds) > 0.0;
+            let is_other_thing = borders_touched(piece, ink) > 0
+                && !is_cut_off
+                && (!(0.1..=1.0).contains(&share) || piece.bounds.gap(digit.bounds) > 0.1 * size);
             share > 0.02
                 && piece.darkest > 0.45 * digit.darkest
                 && !is_other_thing
@@ -112,11 +141,14 @@ fn prominence(blot: &Blot, ink: &Plane) -> f32 {
         (1.0 - from_middle(x, ink.width).max(from_middle(y, ink.height))).min(0.5)
     };
     let central = blot.pixels.iter().map(centrality).sum::<f32>() / blot.pixels.len() as f32;
-    let whole = if touches_border(blot, ink) { 0.4 } else { 1.0 };
-    (blot.mass * blot.darkest).sqrt() * (blot.bounds.longer_side() as f32).sqrt() * central * whole
+    let whole = if borders_touched(blot, ink) > 0 { 0.4 } else { 1.0 };
+    (blot.mass.sqrt() * blot.bounds.longer_side() as f32).sqrt() * blot.darkest * central * whole
 }
 
-fn touches_border(blot: &Blot, ink: &Plane) -> bool {
+fn borders_touched(blot: &Blot, ink: &Plane) -> usize {
     let Bounds { left, top, right, bottom } = blot.bounds;
-    left == 0 || top == 0 || right == ink.width || bottom == ink.height
+    [left == 0, top == 0, right == ink.width, bottom == ink.height]
+        .into_iter()
+        .filter(|&touches| touches)
+        .count()
 }
