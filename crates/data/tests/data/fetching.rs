@@ -1,0 +1,166 @@
+//! Downloads, against a server on this machine.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::path::Path;
+use std::process::Command;
+
+use purr_data::testing::shared;
+use purr_data::{Fit, hub_file, named_set, named_sets};
+
+use crate::support::*;
+
+const SHA256_OF_ABC: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+
+/// Answers each request once, with what `respond` makes of its path. Returns the address.
+fn serve(respond: impl Fn(&str) -> Vec<u8> + Send + 'static) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        let mut answered = Vec::new();
+        for mut stream in listener.incoming().flatten() {
+            let request: Vec<String> = BufReader::new(&stream)
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|line| !line.is_empty())
+                .collect();
+            let path = request[0].split(' ').nth(1).unwrap().to_owned();
+            let response = if answered.contains(&path) {
+                reply("429 Asked Twice", b"")
+            } else {
+                respond(&path)
+            };
+            stream.write_all(&response).unwrap();
+            answered.push(path);
+        }
+    });
+    address
+}
+
+fn reply(status: &str, body: &[u8]) -> Vec<u8> {
+    [
+        format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len())
+            .as_bytes(),
+        body,
+    ]
+    .concat()
+}
+
+/// The tests' program, with its own store and hub cache, and no public addresses.
+fn sealed(program: &Path, scratch: &Scratch, settings: &[(&str, &str)]) -> Command {
+    let mut command = Command::new(program);
+    for name in ["PURR_DATA_MIRROR", "HF_HUB_CACHE", "HF_HUB_OFFLINE"] {
+        command.env_remove(name);
+    }
+    command.env("PURR_DATASETS", scratch.path().join("store")).env("HF_HOME", scratch.path());
+    command.envs([("PURR_OFFLINE", "1"), ("NO_PROXY", "127.0.0.1")]).envs(settings.iter().copied());
+    command
+}
+
+#[test]
+fn each_named_set_has_its_recipe() {
+    let recipes: Vec<(&str, &str)> =
+        named_sets().iter().map(|set| (&*set.name, &*set.recipe)).collect();
+    assert_eq!(
+        recipes,
+        [
+            ("cat", "cat-logistic"),
+            ("mnist", "mnist-softmax"),
+            ("fashion-mnist", "fashion-cnn"),
+            ("cifar10", "cifar10-resnet")
+        ]
+    );
+    assert_eq!(named_set("mnist").unwrap().fit, Fit::Digit);
+}
+
+#[test]
+fn a_named_set_is_downloaded_once_and_replaces_a_damaged_copy() {
+    let Some(originals) = shared("datasets") else { return };
+    isolated(
+        |program, scratch| {
+            scratch.write("store/test_catvnoncat.h5", "half of it");
+            let mirror =
+                serve(move |path| reply("200 OK", &fs::read(originals.join(&path[1..])).unwrap()));
+            sealed(program, scratch, &[("PURR_DATA_MIRROR", &mirror)])
+        },
+        |folder| {
+            for _ in 0..2 {
+                assert_eq!(open("cat").unwrap().test.unwrap().pictures.len(), 50);
+            }
+            assert_eq!(listing(&folder.join("store")).len(), 2);
+        },
+    );
+}
+
+#[test]
+fn a_mirror_may_be_a_folder_even_when_the_store_cannot_be_written() {
+    let Some(originals) = shared("datasets") else { return };
+    isolated(
+        |program, scratch| {
+            scratch.write("store", "a file in the folder's way");
+            sealed(program, scratch, &[("PURR_DATA_MIRROR", originals.to_str().unwrap())])
+        },
+        |_| assert_eq!(open("cat").unwrap().classes, ["non-cat", "cat"]),
+    );
+}
+
+#[test]
+fn with_no_good_source_the_message_says_what_to_put_where() {
+    isolated(
+        |program, scratch| {
+            let mirror = serve(|_| reply("200 OK", b"<!DOCTYPE html><title>Sign in</title>"));
+            sealed(program, scratch, &[("PURR_DATA_MIRROR", &mirror)])
+        },
+        |folder| {
+            let store = folder.join("store");
+            let mend =
+                format!("Put train_catvnoncat.h5 and test_catvnoncat.h5 in {}", store.display());
+            assert_refused(open("cat"), &["wrong SHA-256", "HTML page", &mend, "train-mnist"]);
+            assert_eq!(listing(&store).len(), 0);
+        },
+    );
+}
+
+#[test]
+fn weights_are_verified_and_cached_where_the_hub_keeps_them() {
+    let respond = |path: &str| match path {
+        "/org/net/resolve/c0ffee/good" => reply("302 Found\r\nLocation: /cdn", b""),
+        "/cdn" => reply("200 OK", b"abc"),
+        "/org/net/resolve/c0ffee/altered" => reply("200 OK", b"abd"),
+        "/org/net/resolve/c0ffee/cut" => b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nab".to_vec(),
+        _ => reply("404 Not Found", b""),
+    };
+    isolated(
+        |program, scratch| sealed(program, scratch, &[("HF_ENDPOINT", &serve(respond))]),
+        |folder| {
+            let get = |file| hub_file("org/net", "c0ffee", file, SHA256_OF_ABC, QUIET);
+            let snapshot = folder.join("hub/models--org--net/snapshots/c0ffee");
+            for _ in 0..2 {
+                assert_eq!(fs::read(get("good").unwrap()).unwrap(), b"abc");
+            }
+            assert_refused(get("altered"), &["altered of org/net", "wrong SHA-256"]);
+            assert_refused(get("cut"), &["cut of org/net"]);
+            assert_refused(get("absent"), &["404"]);
+            assert_eq!(listing(&snapshot), [snapshot.join("good")]);
+        },
+    );
+}
+
+#[test]
+fn offline_only_cached_weights_are_had() {
+    isolated(
+        |program, scratch| {
+            scratch.write("hub/models--org--net/snapshots/c0ffee/cached", "abc");
+            let endpoint = serve(|_| reply("200 OK", b"abc"));
+            sealed(program, scratch, &[("HF_ENDPOINT", &endpoint), ("HF_HUB_OFFLINE", "1")])
+        },
+        |_| {
+            assert!(hub_file("org/net", "c0ffee", "cached", SHA256_OF_ABC, QUIET).is_ok());
+            assert_refused(
+                hub_file("org/net", "c0ffee", "new", SHA256_OF_ABC, QUIET),
+                &["HF_HUB_OFFLINE"],
+            );
+        },
+    );
+}

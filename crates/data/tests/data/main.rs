@@ -1,0 +1,12 @@
+//! Tests of `purr-data` through its public interface, in one binary so that they link once.
+
+mod containers;
+mod digits;
+mod fetching;
+mod folders;
+mod limits;
+mod mistakes;
+mod pictures;
+mod properties;
+mod support;
+mod tables;
