@@ -76,11 +76,12 @@ pub(crate) fn unite(mut splits: Vec<Found>, warnings: Vec<String>) -> Result<Dat
         };
         *place = Some(Split { pictures, labels });
     }
-    if let Some(train) = &dataset.train {
-        let held_out = dataset.validation.iter().chain(&dataset.test);
-        dataset
-            .warnings
-            .extend(held_out.filter_map(|split| split.pictures.copies_warning(&train.pictures)));
+    if let Some(train) = dataset
+        .train
+        .as_ref()
+        .filter(|train| train.pictures.len() == classes.len() && classes.len() > 20)
+    {
+        dataset.warnings.push(format!("{} has a different label for every example; if those are identifiers, name the real labels with --labels", train.pictures.origin()));
     }
     dataset.warnings.extend(look_alike_warning(&classes));
     Ok(dataset)

@@ -1,6 +1,6 @@
 //! A data set: its classes, and its pictures in up to three splits.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use crate::error::some_of;
 use crate::{Error, Pictures, Result};
@@ -52,53 +52,6 @@ impl Dataset {
     /// The split to score a model on: test, else validation, else train.
     pub fn held_out(&self) -> Option<&Split> {
         self.test.as_ref().or(self.validation.as_ref()).or(self.train.as_ref())
-    }
-
-    /// Checks that a model can be trained on this: afterwards `train` is there, with labels of two
-    /// classes or more. A lone test or validation split becomes `train`, with a warning.
-    pub fn for_training(mut self) -> Result<Self> {
-        if self.train.is_none() {
-            self.train = self.validation.take().or_else(|| self.test.take());
-            let origin = self.train.as_ref().map(|split| split.pictures.origin());
-            self.warnings.extend(origin.map(|origin| {
-                format!("{origin} is named as held-out data, but there is nothing else to train on")
-            }));
-        }
-        let Some(Split { pictures, labels }) = &self.train else {
-            return Err(Error::invalid(
-                &self.name,
-                "holds no examples; give a file or a folder of pictures",
-            ));
-        };
-        let Some(labels) = labels else {
-            let problem = "has no labels; put each class's pictures in a subfolder, or name the labels' array or column with --labels";
-            return Err(Error::invalid(pictures.origin(), problem));
-        };
-
-        let seen: HashSet<u32> = labels.iter().copied().collect();
-        let (present, absent): (Vec<_>, Vec<_>) =
-            self.classes.iter().zip(0..).partition(|(_, label)| seen.contains(label));
-        let names = |classes: Vec<(&String, u32)>| {
-            some_of(&classes.into_iter().map(|(name, _)| name).collect::<Vec<_>>())
-        };
-        if present.len() < 2 {
-            let problem = format!(
-                "has only one class ({}); a classifier needs examples of two or more",
-                names(present)
-            );
-            return Err(Error::invalid(pictures.origin(), problem));
-        }
-        if !absent.is_empty() {
-            self.warnings.push(format!(
-                "{} has no training examples of {}",
-                pictures.origin(),
-                names(absent)
-            ));
-        }
-        if present.len() == labels.len() {
-            self.warnings.push(format!("{} has a different label for every example; if those are identifiers, name the real labels with --labels", pictures.origin()));
-        }
-        Ok(self)
     }
 
     /// Relabels every split to `classes`, matching by name.

@@ -1,6 +1,6 @@
 //! Folders of pictures: one subfolder per class, or `train`, `val` and `test` folders of those.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -89,8 +89,8 @@ impl Tree {
         // A class may be called "train" too, beside "bus" and "car", but it holds no classes.
         let holds_classes =
             |child: &Self| child.part().is_some() && child.loose().count() * 2 < child.count();
-        let all_are_parts =
-            !children.is_empty() && children.iter().all(|child| child.part().is_some());
+        let parts_named: BTreeSet<Part> = children.iter().filter_map(Self::part).collect();
+        let all_are_parts = !children.is_empty() && parts_named.len() == children.len();
         if !all_are_parts && !children.iter().any(holds_classes) {
             return Ok(BTreeMap::from([(Part::Train, self)]));
         }

@@ -1,10 +1,9 @@
 //! Pictures as they came: an array in memory, or files not yet decoded.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_128_with_seed};
@@ -19,8 +18,6 @@ pub struct Pictures {
     source: Arc<Source>,
     /// Which of the source's pictures these are; `None` is all of them, in order.
     selection: Option<Arc<Vec<usize>>>,
-    /// The fingerprints of all the source's pictures, once they have been asked for.
-    fingerprints: Arc<OnceLock<Vec<u128>>>,
 }
 
 pub(crate) enum Source {
@@ -39,7 +36,7 @@ impl Pictures {
     }
 
     fn of(source: Source) -> Self {
-        Self { source: Arc::new(source), selection: None, fingerprints: Arc::default() }
+        Self { source: Arc::new(source), selection: None }
     }
 
     pub fn len(&self) -> usize {
@@ -124,41 +121,6 @@ impl Pictures {
     /// A number for each picture's content, which is the same in every release: XXH3 of a file's
     /// bytes, or of an array's values and shape. An unreadable file's matches no other.
     pub fn fingerprints(&self) -> Vec<u128> {
-        if let Some(all) = self.fingerprints.get() {
-            return (0..self.len()).map(|index| all[self.original(index)]).collect();
-        }
-        let fingerprints = self.compute_fingerprints();
-        if self.selection.is_none() {
-            self.fingerprints.get_or_init(|| fingerprints.clone());
-        }
-        fingerprints
-    }
-
-    /// A warning if some of these pictures are also among `training`, which flatters a score.
-    pub fn copies_warning(&self, training: &Self) -> Option<String> {
-        let (own, theirs) = rayon::join(|| self.fingerprints(), || training.fingerprints());
-        let mut twins: HashMap<u128, Option<usize>> =
-            own.iter().map(|&fingerprint| (fingerprint, None)).collect();
-        for (index, fingerprint) in theirs.iter().enumerate() {
-            if let Some(twin) = twins.get_mut(fingerprint) {
-                twin.get_or_insert(index);
-            }
-        }
-        let mut copies = own
-            .iter()
-            .enumerate()
-            .filter_map(|(index, fingerprint)| Some((index, twins[fingerprint]?)));
-        let (copy, twin) = copies.next()?;
-        Some(format!(
-            "{} of {} held-out pictures are also in the training data, which flatters their score; {} is a duplicate of {}",
-            copies.count() + 1,
-            self.len(),
-            self.name(copy),
-            training.name(twin)
-        ))
-    }
-
-    fn compute_fingerprints(&self) -> Vec<u128> {
         let indices = (0..self.len()).into_par_iter().map(|index| self.original(index));
         match self.source() {
             Source::Files(paths) => indices

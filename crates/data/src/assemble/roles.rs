@@ -22,6 +22,7 @@ pub(super) struct Chosen {
 struct Candidate {
     /// Its place in the list of arrays.
     index: usize,
+    file: String,
     /// What the user calls it: its name in the file, or the file's name.
     name: String,
     shape: Vec<usize>,
@@ -33,18 +34,18 @@ struct Candidate {
 
 impl Candidate {
     fn of(index: usize, array: &Array) -> Self {
-        let file = Words::of_file(&array.file);
         let (name, steps) = match array.name.as_str() {
-            "" => (file_name(Path::new(&array.file)), vec![file.clone()]),
+            "" => (file_name(Path::new(&array.file)), vec![Words::of_file(&array.file)]),
             name => (name.to_owned(), name.rsplit('/').map(Words::of).collect()),
         };
         let is_position = !array.name.is_empty() && steps[0].is_position();
         // A group called `data` holds labels as well, so a position says more than its name.
         let role =
             steps.iter().find_map(Words::role).filter(|role| !is_position || *role != Role::Pixels);
-        let part = steps.iter().chain([&file]).find_map(Words::part);
+        let part = steps.iter().find_map(Words::part);
         Self {
             index,
+            file: array.file.clone(),
             name,
             shape: array.shape.clone(),
             is_text: array.is_text,
@@ -85,6 +86,7 @@ pub(super) fn choose(
     let mut candidates: Vec<Candidate> =
         arrays.iter().enumerate().map(|(index, array)| Candidate::of(index, array)).collect();
     name_by_position(&mut candidates);
+    name_by_file(&mut candidates);
     let picks = pick(&mut candidates, options, warnings)
         .map_err(|Flaw(problem)| Flaw(format!("{problem}. It holds:{contents}")))?;
 
@@ -200,11 +202,11 @@ fn only<'a>(
 /// arrays with the largest rows are the pictures; two are train and test, and three are train,
 /// validation and test.
 fn name_by_position(candidates: &mut [Candidate]) {
-    let mut groups: BTreeMap<Option<Part>, Vec<&mut Candidate>> = BTreeMap::new();
+    let mut groups: BTreeMap<(String, Option<Part>), Vec<&mut Candidate>> = BTreeMap::new();
     for array in candidates.iter_mut().filter(|array| array.is_position && array.role.is_none()) {
-        groups.entry(array.part).or_default().push(array);
+        groups.entry((array.file.clone(), array.part)).or_default().push(array);
     }
-    for (named_part, group) in groups {
+    for ((_, named_part), group) in groups {
         let row_size = |array: &Candidate| {
             array.shape.iter().skip(1).fold(1usize, |size, &side| size.saturating_mul(side))
         };
@@ -224,6 +226,16 @@ fn name_by_position(candidates: &mut [Candidate]) {
                 array.role = Some(role);
                 array.part = parts.get(place).copied().or(named_part);
             }
+        }
+    }
+}
+
+/// Lets a file's name give the split, where none of its arrays has one.
+fn name_by_file(candidates: &mut [Candidate]) {
+    for same_file in candidates.chunk_by_mut(|one, next| one.file == next.file) {
+        if same_file.iter().all(|array| array.part.is_none()) {
+            let part = Words::of_file(&same_file[0].file).part();
+            same_file.iter_mut().for_each(|array| array.part = part);
         }
     }
 }

@@ -48,10 +48,13 @@ fn a_test_file_stands_alone_with_its_labels() {
     let dataset = open(fixture("grey/idx/t10k-images-idx3-ubyte.gz")).unwrap();
     assert!(dataset.train.is_none());
     assert_examples(&dataset.held_out().cloned(), 8..13, 1, "t10k");
+}
 
-    let dataset = dataset.for_training().unwrap();
-    assert_examples(&dataset.train, 8..13, 1, "t10k");
-    assert_warned(&dataset, "nothing else to train on");
+#[test]
+fn splits_within_a_file_outrank_its_name() {
+    let scratch = Scratch::new();
+    let path = scratch.write("test.pkl", fs::read(fixture("grey/protocol-4.pkl")).unwrap());
+    assert_examples(&open(path).unwrap().train, 0..8, 1, "test.pkl");
 }
 
 #[test]

@@ -84,7 +84,8 @@ fn paper_light_and_pen_make_no_difference() {
     assert!(likeness(bytes(&clean), &drawn) > 0.85, "{}", likeness(bytes(&clean), &drawn));
 
     let on_table = |x: f32, y: f32| !(40.0..380.0).contains(&(x + 0.1 * y)) || y < 30.0;
-    let cases: [(&str, &dyn Fn(f32, f32) -> f32); 11] = [
+    type Brightness<'a> = &'a dyn Fn(f32, f32) -> f32;
+    let cases: [(&str, Brightness); 11] = [
         ("uneven light", &|x, y| (240.0 - 0.3 * x) * pen(x, y)),
         ("a shadow's edge", &|x, y| if x + y < 380.0 { 220.0 } else { 120.0 } * pen(x, y)),
         (

@@ -49,6 +49,11 @@ fn classes_are_names_in_any_script_and_numbers_are_in_order() {
         ["bus", "train"]
     );
 
+    assert_eq!(
+        open(folder_of(&["no_train/a.png", "train/a.png"]).path()).unwrap().classes,
+        ["no_train", "train"]
+    );
+
     let mut numbered = open(folder_of(&["0/a.png", "1/a.png"]).path()).unwrap();
     assert_refused(numbered.align_classes(&["cat".into(), "dog".into()]), &["unknown class \"0\""]);
 }
@@ -82,15 +87,6 @@ fn pictures_without_a_class_are_named() {
     assert_warned(&dataset, "test pictures have no labels");
     assert!(dataset.test.is_none());
     assert_refused(open(Scratch::new().path()), &["no pictures"]);
-}
-
-#[test]
-fn a_picture_in_both_train_and_test_is_reported() {
-    let folder = folder_of(&["train/ant/a.png", "train/bee/b.png", "test/ant/c.png"]);
-    folder.write("test/ant/copy.png", fs::read(folder.path().join("train/ant/a.png")).unwrap());
-    let dataset = open(folder.path()).unwrap();
-    assert_warned(&dataset, "1 of 2 held-out pictures are also in the training data");
-    assert_warned(&dataset, "copy.png is a duplicate of");
 }
 
 #[test]

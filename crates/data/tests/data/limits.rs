@@ -2,22 +2,11 @@
 #![cfg(target_os = "linux")]
 
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use purr_data::{Fit, Pictures, Result, Scale, check_memory, prepare_encoded};
 
 use crate::support::*;
-
-/// The tests' program with 1 GB of address space.
-fn capped(program: &Path) -> Command {
-    let mut command = Command::new("sh");
-    command.args(["-c", "ulimit -v 1000000 && exec \"$0\" \"$@\""]).arg(program);
-    // Each thread reserves addresses for its stack and its heap.
-    command.env("RAYON_NUM_THREADS", "2");
-    command
-}
 
 #[track_caller]
 fn assert_quickly_refused<T>(attempt: impl FnOnce() -> Result<T>, phrases: &[&str]) {

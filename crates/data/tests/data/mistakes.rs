@@ -79,10 +79,9 @@ fn a_pickle_runs_no_code() {
 }
 
 #[test]
-fn one_class_can_be_scored_but_not_trained_on() {
+fn one_class_opens_so_that_it_can_be_scored() {
     let dataset = open(Scratch::new().write("sevens.csv", "7,1,5,30,4\n7,50,6,7,8\n")).unwrap();
     assert_eq!(dataset.classes, ["7"]);
-    assert_refused(dataset.for_training(), &["sevens.csv", "only one class (7)"]);
 }
 
 #[test]

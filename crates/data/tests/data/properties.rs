@@ -98,7 +98,7 @@ fn a_damaged_file_is_refused_or_read_consistently_and_our_parsers_never_panic() 
             "{accepted} accepted: the mutations are too mild or too wild"
         );
     };
-    isolated(|program, _| std::process::Command::new(program), run);
+    isolated(|program, _| capped(program), run);
 }
 
 #[test]

@@ -172,3 +172,15 @@ pub fn isolated(launch: impl FnOnce(&Path, &Scratch) -> Command, body: impl FnOn
     let report = String::from_utf8_lossy(&output.stdout);
     assert!(report.contains(" 1 passed"), "{report}{}", String::from_utf8_lossy(&output.stderr));
 }
+
+/// The tests' program with 1 GB of address space, where the system can enforce that.
+pub fn capped(program: &Path) -> Command {
+    if !cfg!(target_os = "linux") {
+        return Command::new(program);
+    }
+    let mut command = Command::new("sh");
+    command.args(["-c", "ulimit -v 1000000 && exec \"$0\" \"$@\""]).arg(program);
+    // Each thread reserves addresses for its stack and its heap.
+    command.env("RAYON_NUM_THREADS", "2");
+    command
+}

@@ -113,7 +113,6 @@ fn a_table_without_labels_is_for_predicting() {
         let dataset = read(changed(with_header, |_, row| drop(row.remove(0))), None).unwrap();
         let split = dataset.held_out().unwrap();
         assert_eq!((stored(&split.pictures), &split.labels), (examples(0..8, 1), &None));
-        assert_refused(dataset.for_training(), &["table.csv", "no labels"]);
     }
 }
 
@@ -122,6 +121,17 @@ fn an_unnamed_last_label_column_is_not_mistaken_for_a_pixel() {
     let text = changed(false, |_, row| row.rotate_left(1));
     assert_refused(read(&text, None), &["table.csv", "--labels", "the last is 37"]);
     assert_examples(&read(&text, Some("37")).unwrap().train, 0..8, 1, "by number");
+}
+
+#[test]
+fn labels_may_be_in_a_file_of_their_own() {
+    let scratch = Scratch::new();
+    let pictures = scratch.write("X_train.csv", changed(false, |_, row| drop(row.remove(0))));
+    let indexed: String = (0..8).map(|n| format!("{n},{}\n", n % 3)).collect();
+    for labels in [changed(true, |_, row| row.truncate(1)), format!(",0\n{indexed}")] {
+        scratch.write("y_train.csv", &labels);
+        assert_examples(&open(&pictures).unwrap().train, 0..8, 1, &labels);
+    }
 }
 
 #[test]

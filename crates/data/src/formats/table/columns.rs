@@ -119,7 +119,9 @@ impl Columns {
             return Ok(());
         };
         let could_be_all_pixels = Shape::square(self.pixels.len() + 1).is_some();
-        if !looks_like_labels(&first) && (could_be_all_pixels || looks_like_labels(last_pixels)) {
+        let could_be_last =
+            looks_like_labels(last_pixels) && last_pixels.iter().any(|&value| value <= 1.0);
+        if !looks_like_labels(&first) && (could_be_all_pixels || could_be_last) {
             refuse!(
                 "has no header that names its labels, and its first column does not look like them; {MEND} (the last is {})",
                 self.width

@@ -71,7 +71,8 @@ impl Dialect {
                         || numbers == 1
                         || Words::of(&row.text(0)).role() != Some(Role::Labels)
                 }
-                2 | 3 => numbers > 0,
+                // pandas leaves the heading of its index blank.
+                2 | 3 => numbers > 0 && (header.is_some() || !row.is_blank(0)),
                 // A short row of numbers is data too: it is then refused, not passed over.
                 width => numbers * 2 >= width || (numbers > 3 && numbers * 2 > row.filled()),
             };
