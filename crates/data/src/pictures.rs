@@ -27,15 +27,16 @@ pub(crate) enum Source {
 
 impl Pictures {
     pub fn from_files(paths: Vec<PathBuf>) -> Self {
-        Self { source: Arc::new(Source::Files(paths)), selection: None }
+        Self::of(Source::Files(paths))
     }
 
     /// Pictures in memory. `name` stands for them in messages.
     pub fn from_pixels(name: &str, pixels: Pixels, scale: Scale) -> Self {
-        Self {
-            source: Arc::new(Source::Array { name: name.into(), pixels, scale }),
-            selection: None,
-        }
+        Self::of(Source::Array { name: name.into(), pixels, scale })
+    }
+
+    fn of(source: Source) -> Self {
+        Self { source: Arc::new(source), selection: None }
     }
 
     pub fn len(&self) -> usize {
@@ -110,7 +111,7 @@ impl Pictures {
     /// The pictures at `indices`, in that order. No pixels are copied.
     pub fn select(&self, indices: &[usize]) -> Self {
         let selection: Vec<usize> = indices.iter().map(|&index| self.original(index)).collect();
-        let all = Self { source: self.source.clone(), selection: None };
+        let all = Self { selection: None, ..self.clone() };
         if selection.iter().copied().eq(0..all.len()) {
             return all;
         }

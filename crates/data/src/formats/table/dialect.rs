@@ -47,7 +47,9 @@ impl Dialect {
                 }
             }
             for (width, numbers) in numbers_by_width.into_iter().rev() {
-                if numbers > best.0 {
+                // A header alone has no numbers, yet is no single column either.
+                let is_wide_text = best.0 == 0 && width > best.1.width.max(3) && delimiter != b' ';
+                if numbers > best.0 || is_wide_text {
                     best = (numbers, Self { delimiter, width });
                 }
             }
@@ -69,14 +71,18 @@ impl Dialect {
                         || numbers == 1
                         || Words::of(&row.text(0)).role() != Some(Role::Labels)
                 }
-                2 | 3 => numbers > 0,
+                // pandas leaves the heading of its index blank.
+                2 | 3 => numbers > 0 && (header.is_some() || !row.is_blank(0)),
                 // A short row of numbers is data too: it is then refused, not passed over.
                 width => numbers * 2 >= width || (numbers > 3 && numbers * 2 > row.filled()),
             };
             if is_data && (header.is_some() || !is_numbering(row)) {
                 return Ok(header);
             }
-            if row.filled() * 2 >= self.width {
+            // A title may stand above the header, and a row of units below it.
+            let is_fuller =
+                header.as_ref().is_none_or(|header: &Row| row.distinct() >= header.distinct());
+            if row.filled() * 2 >= self.width && is_fuller {
                 header = Some(row.clone());
             }
         }
