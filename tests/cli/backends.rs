@@ -3,10 +3,13 @@
 use crate::sandbox::*;
 use crate::tutorials::CAT_COSTS;
 
-const OPTIONAL: [(&str, bool); 2] = [("ndarray", cfg!(feature = "ndarray")), ("wgpu", cfg!(feature = "wgpu"))];
+const OPTIONAL: [(&str, bool); 2] =
+    [("ndarray", cfg!(feature = "ndarray")), ("wgpu", cfg!(feature = "wgpu"))];
 
 fn built() -> impl Iterator<Item = &'static str> {
-    ["cpu"].into_iter().chain(OPTIONAL.into_iter().filter(|&(_, is_built)| is_built).map(|(name, _)| name))
+    ["cpu"]
+        .into_iter()
+        .chain(OPTIONAL.into_iter().filter(|&(_, is_built)| is_built).map(|(name, _)| name))
 }
 
 #[test]
@@ -16,7 +19,11 @@ fn the_cat_recipe_gives_the_tutorials_results() {
         let metrics = purr.json(&format!("train cat --backend {backend}"));
         assert!(metrics["device"].as_str().unwrap().starts_with(backend));
         assert_within(1e-5, &column(&metrics["costs"], "cost"), &CAT_COSTS);
-        assert_eq!([&metrics["train"]["correct"], &metrics["test"]["correct"]], [207, 35], "{backend}");
+        assert_eq!(
+            [&metrics["train"]["correct"], &metrics["test"]["correct"]],
+            [207, 35],
+            "{backend}"
+        );
     }
 }
 
@@ -24,11 +31,21 @@ fn the_cat_recipe_gives_the_tutorials_results() {
 fn one_seed_takes_the_same_steps_and_a_model_gives_the_same_predictions() {
     let purr = Sandbox::new();
     purr.picture_folder("data", &["a", "b", "c"], 4, 8);
-    for (index, model) in ["softmax", "conv:8,pool,res:8,dropout:0.3,gap,dense:9"].into_iter().enumerate() {
+    for (index, model) in
+        ["softmax", "conv:8,pool,res:8,dropout:0.3,gap,dense:9"].into_iter().enumerate()
+    {
         let flags = "--optimizer adamw --batch-size 6 --iterations 4 --shift 0.2 --report-every 1 --validation 0";
-        let costs = |backend| column(&purr.json(&format!("train data --model {model} {flags} --backend {backend} --out {backend}-{index}"))["costs"], "cost");
+        let costs = |backend| {
+            column(
+                &purr.json(&format!(
+                    "train data --model {model} {flags} --backend {backend} --out {backend}-{index}"
+                ))["costs"],
+                "cost",
+            )
+        };
         let probabilities = |trained: &str, backend: &str| -> Vec<f64> {
-            let lines = purr.json_lines(&format!("predict {trained}-{index} data --backend {backend}"));
+            let lines =
+                purr.json_lines(&format!("predict {trained}-{index} data --backend {backend}"));
             lines.iter().map(|line| number(&line["probabilities"]["a"])).collect()
         };
         let on_cpu = costs("cpu");
@@ -46,12 +63,22 @@ fn one_that_is_not_there_gets_a_message() {
     let purr = Sandbox::new();
     purr.refuses(2, "train mnist --backend cuda", &["cpu, ndarray and wgpu"]);
     for (backend, _) in OPTIONAL.into_iter().filter(|&(_, is_built)| !is_built) {
-        purr.refuses(1, &format!("train mnist --backend {backend}"), &[&format!("--features {backend}")]);
+        purr.refuses(
+            1,
+            &format!("train mnist --backend {backend}"),
+            &[&format!("--features {backend}")],
+        );
     }
     if cfg!(all(feature = "wgpu", target_os = "linux")) {
         let mut command = purr.command("train mnist --backend wgpu");
         let no_driver = purr.path("no-driver.json");
-        command.envs(["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "__EGL_VENDOR_LIBRARY_FILENAMES"].map(|name| (name, &no_driver)));
-        assert_mentions(&ended_with(1, command.output().unwrap()).1, &["no usable GPU", "--backend cpu"]);
+        command.envs(
+            ["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "__EGL_VENDOR_LIBRARY_FILENAMES"]
+                .map(|name| (name, &no_driver)),
+        );
+        assert_mentions(
+            &ended_with(1, command.output().unwrap()).1,
+            &["no usable GPU", "--backend cpu"],
+        );
     }
 }

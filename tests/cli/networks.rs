@@ -17,7 +17,10 @@ fn one_flag_adds_a_hidden_layer() {
 fn the_courses_networks_fit_the_cats() {
     let Some(purr) = Sandbox::with_cat() else { return };
     for recipe in ["cat-2-layer", "cat-4-layer"] {
-        assert!(number(&purr.json(&format!("train cat --recipe {recipe}"))["train"]["accuracy"]) > 0.97, "{recipe}");
+        assert!(
+            number(&purr.json(&format!("train cat --recipe {recipe}"))["train"]["accuracy"]) > 0.97,
+            "{recipe}"
+        );
     }
 }
 
@@ -29,8 +32,12 @@ fn one_epoch_of_the_cnn_reads_mnist_and_digits_on_paper() {
 
     // A picture of MNIST's own keeps its prediction when it comes as a file.
     for index in 0..10 {
-        let from_set = purr.json(&format!("predict run mnist --index {index} --save-input seen-{index}"));
-        assert_eq!(purr.json(&format!("predict run seen-{index}"))["probabilities"], from_set["probabilities"]);
+        let from_set =
+            purr.json(&format!("predict run mnist --index {index} --save-input seen-{index}"));
+        assert_eq!(
+            purr.json(&format!("predict run seen-{index}"))["probabilities"],
+            from_set["probabilities"]
+        );
     }
     let Some(digits) = shared("digits") else { return };
     let score = purr.json(&format!("eval run {}", quoted(digits)));
@@ -41,10 +48,17 @@ fn one_epoch_of_the_cnn_reads_mnist_and_digits_on_paper() {
 fn early_stopping_saves_the_model_that_validated_best() {
     let purr = Sandbox::new();
     let metrics = purr.json("train mnist --model dense:16 --lr 0.05 --schedule constant --batch-size 500 --epochs 200 --patience 2 --out run");
-    let (accuracies, steps) = (column(&metrics["history"], "validation_accuracy"), column(&metrics["history"], "step"));
+    let (accuracies, steps) =
+        (column(&metrics["history"], "validation_accuracy"), column(&metrics["history"], "step"));
     let best = accuracies.len() - 3;
-    assert!(accuracies.len() < 200 && accuracies.iter().all(|&accuracy| accuracy <= accuracies[best]), "{accuracies:?}");
-    assert_eq!([number(&metrics["kept_step"]), number(&metrics["validation"]["accuracy"])], [steps[best], accuracies[best]]);
+    assert!(
+        accuracies.len() < 200 && accuracies.iter().all(|&accuracy| accuracy <= accuracies[best]),
+        "{accuracies:?}"
+    );
+    assert_eq!(
+        [number(&metrics["kept_step"]), number(&metrics["validation"]["accuracy"])],
+        [steps[best], accuracies[best]]
+    );
     assert_eq!(purr.json("eval run mnist"), metrics["test"]);
 }
 
@@ -70,6 +84,10 @@ fn balancing_classes_moves_a_blind_guess_to_one_half() {
     }
     for (flag, expected) in [("false", 0.25), ("true", 0.5)] {
         purr.ok(&format!("train data --model logistic --balance-classes={flag} --out {flag}"));
-        assert_within(1e-3, &[number(&purr.json(&format!("predict {flag} one"))["probabilities"]["rare"])], &[expected]);
+        assert_within(
+            1e-3,
+            &[number(&purr.json(&format!("predict {flag} one"))["probabilities"]["rare"])],
+            &[expected],
+        );
     }
 }

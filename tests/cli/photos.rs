@@ -10,7 +10,11 @@ use crate::sandbox::*;
 fn the_cat_model_on_a_backbone_knows_real_cats() {
     let Some(purr) = Sandbox::with_cat().filter(|_| has_weights(DinoV2)) else { return };
     let metrics = purr.json("train cat --recipe cat-photos --out run");
-    assert!(metrics["train"]["total"] == 209 && number(&metrics["test"]["accuracy"]) >= 0.98, "{}", metrics["test"]);
+    assert!(
+        metrics["train"]["total"] == 209 && number(&metrics["test"]["accuracy"]) >= 0.98,
+        "{}",
+        metrics["test"]
+    );
     let Some(photos) = shared("photos") else { return };
     let score = purr.json(&format!("eval run {}", quoted(photos)));
     assert!(number(&score["accuracy"]) >= 0.98, "{score}");
@@ -48,7 +52,9 @@ fn features_are_found_once_and_the_model_needs_no_cache() {
     assert_eq!(purr.list(&cache).len(), 17);
 
     let mut alone = purr.command("predict first/model.safetensors data/b/3.png");
-    alone.env("HF_HUB_OFFLINE", "1").envs(["HF_HOME", "HF_HUB_CACHE", "PURR_CACHE"].map(|name| (name, purr.path("empty"))));
+    alone
+        .env("HF_HUB_OFFLINE", "1")
+        .envs(["HF_HOME", "HF_HUB_CACHE", "PURR_CACHE"].map(|name| (name, purr.path("empty"))));
     assert_mentions(&ended_with(0, alone.output().unwrap()).0, &["3.png: b "]);
 }
 
@@ -65,7 +71,11 @@ fn fine_tuning_changes_every_weight_but_no_batch_norm_statistic() {
         // These have no gradient in PyTorch either: one cancels in softmax, and one gate is saturated.
         let learns = |name: &str| !name.ends_with("key.bias") && !name.contains("blocks.2.0.se.");
         for (name, before) in frozen.iter().filter(|(name, _)| learns(name)) {
-            assert_eq!(before.as_bytes() == tuned[name].as_bytes(), name.contains("running_"), "{name}");
+            assert_eq!(
+                before.as_bytes() == tuned[name].as_bytes(),
+                name.contains("running_"),
+                "{name}"
+            );
         }
         let costs = column(&metrics["history"], "train_cost");
         assert!(costs.last() < costs.first(), "{costs:?}");
@@ -79,8 +89,15 @@ fn weights_can_come_from_a_file() {
     }
     let (purr, weights) = (Sandbox::new(), quoted(ResNet18.download(&|_, _, _| ()).unwrap()));
     purr.picture_folder("data", &["a", "b"], 3, 60);
-    let mut offline = purr.command(&format!("train data --model resnet18 --weights {weights} --validation 0"));
-    offline.env("HF_HUB_OFFLINE", "1").envs(["HF_HOME", "HF_HUB_CACHE"].map(|name| (name, purr.path("empty"))));
+    let mut offline =
+        purr.command(&format!("train data --model resnet18 --weights {weights} --validation 0"));
+    offline
+        .env("HF_HUB_OFFLINE", "1")
+        .envs(["HF_HOME", "HF_HUB_CACHE"].map(|name| (name, purr.path("empty"))));
     assert_mentions(&ended_with(0, offline.output().unwrap()).0, &["(6 of 6)"]);
-    purr.refuses(1, &format!("train data --model dinov2 --weights {weights}"), &["no tensor", "facebook/dinov2-small"]);
+    purr.refuses(
+        1,
+        &format!("train data --model dinov2 --weights {weights}"),
+        &["no tensor", "facebook/dinov2-small"],
+    );
 }

@@ -18,13 +18,19 @@ fn start(purr: &Sandbox, arguments: &str) -> Child {
 
 fn interrupt_at(mut child: Child, line_start: &str) {
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
-    assert!(lines.any(|line| line.unwrap().starts_with(line_start)), "it never printed {line_start}");
-    assert!(Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success());
+    assert!(
+        lines.any(|line| line.unwrap().starts_with(line_start)),
+        "it never printed {line_start}"
+    );
+    assert!(
+        Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success()
+    );
     assert_mentions(&ended_with(130, child.wait_with_output().unwrap()).1, &["--resume"]);
 }
 
 fn assert_same_run(purr: &Sandbox, run: &str) {
-    let [found, expected] = [run, "whole"].map(|run| purr.text(&format!("{run}/metrics.json")).parse::<Value>().unwrap());
+    let [found, expected] = [run, "whole"]
+        .map(|run| purr.text(&format!("{run}/metrics.json")).parse::<Value>().unwrap());
     for field in ["costs", "history", "kept_step", "test"] {
         assert_eq!(found[field], expected[field], "{field}");
     }
@@ -51,7 +57,10 @@ fn after_ctrl_c_or_a_kill_a_run_ends_with_exactly_the_same_weights() {
     }
     child.kill().unwrap();
     assert!(!child.wait().unwrap().success());
-    assert!(!purr.ok(&format!("{TRAIN} --out killed --resume")).contains("Epoch 1:"), "it started again");
+    assert!(
+        !purr.ok(&format!("{TRAIN} --out killed --resume")).contains("Epoch 1:"),
+        "it started again"
+    );
     assert_same_run(&purr, "killed");
 }
 
@@ -59,7 +68,10 @@ fn after_ctrl_c_or_a_kill_a_run_ends_with_exactly_the_same_weights() {
 fn a_run_is_not_resumed_while_it_runs_or_with_other_data() {
     let purr = Sandbox::new();
     purr.picture_folder("data", &["a", "b"], 6, 8);
-    let mut child = start(&purr, "train data --model dense:4 --iterations 100000000 --report-every 100000 --out run");
+    let mut child = start(
+        &purr,
+        "train data --model dense:4 --iterations 100000000 --report-every 100000 --out run",
+    );
     while !purr.path("run/checkpoint.safetensors").exists() {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::sleep(Duration::from_millis(10));

@@ -16,12 +16,16 @@ fn with_pictures() -> Sandbox {
 fn a_run_folder_holds_everything_and_its_command_repeats_it_exactly() {
     let purr = with_pictures();
     let metrics = purr.json("train data --model convbn:8,pool,dropout:0.2 --epochs 3 --batch-size 8 --rotate 10 --seed 5 --out 'my run'");
-    assert_eq!(purr.list("my run"), ["cost.svg", "metrics.json", "model.safetensors", "recipe.toml", "report.html"]);
+    assert_eq!(
+        purr.list("my run"),
+        ["cost.svg", "metrics.json", "model.safetensors", "recipe.toml", "report.html"]
+    );
     assert_eq!(purr.text("my run/metrics.json").parse::<Value>().unwrap(), metrics);
 
     purr.ok(metrics["command"].as_str().unwrap().strip_prefix("purr").unwrap());
     purr.ok("train data --recipe 'my run/recipe.toml' --seed 6");
-    let [original, repeated, reseeded] = ["my run", "runs/data-1", "runs/data-2"].map(|run| purr.read(&format!("{run}/model.safetensors")));
+    let [original, repeated, reseeded] = ["my run", "runs/data-1", "runs/data-2"]
+        .map(|run| purr.read(&format!("{run}/model.safetensors")));
     assert!(original == repeated && original != reseeded);
 }
 
@@ -53,8 +57,16 @@ fn an_unwritable_folder_is_found_before_training() {
 #[test]
 fn a_run_that_diverges_stops_suggests_a_lower_rate_and_leaves_nothing() {
     let purr = with_pictures();
-    for flags in ["--model softmax", "--model dense:8,dense:8 --optimizer sgd", "--model convbn:8,pool --optimizer sgd"] {
-        purr.refuses(1, &format!("train mnist {flags} --lr 1e30 --out run"), &["diverged", "lower rate", "1e29"]);
+    for flags in [
+        "--model softmax",
+        "--model dense:8,dense:8 --optimizer sgd",
+        "--model convbn:8,pool --optimizer sgd",
+    ] {
+        purr.refuses(
+            1,
+            &format!("train mnist {flags} --lr 1e30 --out run"),
+            &["diverged", "lower rate", "1e29"],
+        );
         assert!(!purr.path("run").exists());
     }
     let (stdout, stderr) = purr.exits(0, "sweep mnist --iterations 3 --lr 1e30,0.01 --json");
@@ -80,7 +92,11 @@ fn a_wrong_call_exits_with_2_and_names_the_mistake() {
     }
     purr.refuses(1, "train data --recipe mnist-cnnn", &["mnist-cnnn", "mnist-cnn,"]);
     purr.refuses(1, "train nowhere", &["nowhere", "mnist"]);
-    purr.refuses(1, "train data --model dense:65536,dense:65536,dense:65536,dense:65536", &["memory"]);
+    purr.refuses(
+        1,
+        "train data --model dense:65536,dense:65536,dense:65536,dense:65536",
+        &["memory"],
+    );
 }
 
 #[test]
@@ -88,11 +104,18 @@ fn predict_goes_on_past_an_unreadable_file_and_then_fails() {
     let purr = with_pictures();
     purr.ok("train data --model softmax --out run");
     purr.write("data/b/broken.png", &purr.read("data/b/0.png")[..60]);
-    let (stdout, stderr) = purr.exits(1, "predict run data/a/0.png missing.jpg data/b data/c/1.png --json --top 2");
+    let (stdout, stderr) =
+        purr.exits(1, "predict run data/a/0.png missing.jpg data/b data/c/1.png --json --top 2");
     assert_mentions(&stderr, &["missing.jpg", "broken.png", "2 of the inputs"]);
     let lines: Vec<Value> = stdout.lines().map(|line| line.parse().unwrap()).collect();
-    assert_eq!(lines.iter().map(|line| line["label"].as_str().unwrap()).collect::<String>(), "abbbbbbbbbbc");
-    assert_eq!((&lines[0]["path"], lines[0]["probabilities"].as_object().unwrap().len()), (&json!("data/a/0.png"), 2));
+    assert_eq!(
+        lines.iter().map(|line| line["label"].as_str().unwrap()).collect::<String>(),
+        "abbbbbbbbbbc"
+    );
+    assert_eq!(
+        (&lines[0]["path"], lines[0]["probabilities"].as_object().unwrap().len()),
+        (&json!("data/a/0.png"), 2)
+    );
 }
 
 #[test]
@@ -102,16 +125,25 @@ fn class_names_stay_text_everywhere() {
     assert_mentions(&purr.ok("train data --model logistic --out run"), &["<b>猫 & co"]);
     assert!(!purr.text("run/report.html").contains("<b>猫"));
     let table = purr.ok("predict run data --csv");
-    assert!(table.contains(",'=1+1") && !table.contains(",=1+1") && table.lines().count() == 9, "{table}");
+    assert!(
+        table.contains(",'=1+1") && !table.contains(",=1+1") && table.lines().count() == 9,
+        "{table}"
+    );
 }
 
 #[test]
 fn a_closed_pipe_ends_quietly_and_loses_no_run() {
     let purr = with_pictures();
-    for arguments in ["train data --epochs 1 --out run", "predict run data", "predict run data --json", "completions bash"] {
+    for arguments in [
+        "train data --epochs 1 --out run",
+        "predict run data",
+        "predict run data --json",
+        "completions bash",
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let output = purr.command(arguments).stdout(writer).stderr(Stdio::piped()).output().unwrap();
+        let output =
+            purr.command(arguments).stdout(writer).stderr(Stdio::piped()).output().unwrap();
         assert_eq!(ended_with(0, output).1, "", "{arguments}");
     }
     assert!(purr.path("run/metrics.json").exists());
@@ -122,9 +154,13 @@ fn has_a_version_examples_and_completions() {
     let purr = Sandbox::new();
     assert_eq!(purr.ok("--version").trim(), concat!("purr ", env!("CARGO_PKG_VERSION")));
     for command in ["", "train", "sweep", "eval", "predict", "show", "export", "serve"] {
-        assert_mentions(&purr.ok(&format!("{command} --help")), &["Example", "--backend", "--json"]);
+        assert_mentions(
+            &purr.ok(&format!("{command} --help")),
+            &["Example", "--backend", "--json"],
+        );
     }
     assert_mentions(&purr.ok("completions zsh"), &["--fine-tune"]);
-    let forced = purr.command("train").env("NO_COLOR", "1").env("CLICOLOR_FORCE", "1").output().unwrap();
+    let forced =
+        purr.command("train").env("NO_COLOR", "1").env("CLICOLOR_FORCE", "1").output().unwrap();
     assert!(!ended_with(2, forced).1.contains('\u{1b}'));
 }

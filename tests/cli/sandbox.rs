@@ -41,7 +41,8 @@ impl Sandbox {
     /// The names in a folder, sorted.
     pub fn list(&self, folder: &str) -> Vec<String> {
         let entries = std::fs::read_dir(self.path(folder)).unwrap();
-        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();
         names
     }
@@ -49,7 +50,10 @@ impl Sandbox {
     /// `arguments` are split as a shell would.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_purr"));
-        command.args(shlex::split(arguments).unwrap()).current_dir(self.0.path()).env("PURR_CACHE", self.path("cache"));
+        command
+            .args(shlex::split(arguments).unwrap())
+            .current_dir(self.0.path())
+            .env("PURR_CACHE", self.path("cache"));
         command
     }
 
@@ -81,9 +85,17 @@ impl Sandbox {
         for (class, name) in classes.iter().enumerate() {
             std::fs::create_dir_all(self.path(folder).join(name)).unwrap();
             for index in 0..each {
-                let noise = |x: u32, y: u32| ((x * 31 + y * 17 + x * y + index * 53 + folder.len() as u32) % 101) as u8;
-                let colour = |x, y| Rgb(std::array::from_fn(|channel| noise(x, y) + if channel == class { 150 } else { 0 }));
-                RgbImage::from_fn(side, side, colour).save(self.path(&format!("{folder}/{name}/{index}.png"))).unwrap();
+                let noise = |x: u32, y: u32| {
+                    ((x * 31 + y * 17 + x * y + index * 53 + folder.len() as u32) % 101) as u8
+                };
+                let colour = |x, y| {
+                    Rgb(std::array::from_fn(|channel| {
+                        noise(x, y) + if channel == class { 150 } else { 0 }
+                    }))
+                };
+                RgbImage::from_fn(side, side, colour)
+                    .save(self.path(&format!("{folder}/{name}/{index}.png")))
+                    .unwrap();
             }
         }
     }
@@ -100,8 +112,13 @@ pub fn quoted(path: impl AsRef<Path>) -> String {
 
 #[track_caller]
 pub fn ended_with(code: i32, output: Output) -> (String, String) {
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert!(output.status.code() == Some(code) && !stderr.contains("panicked"), "{}\n{stdout}\n{stderr}", output.status);
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(
+        output.status.code() == Some(code) && !stderr.contains("panicked"),
+        "{}\n{stdout}\n{stderr}",
+        output.status
+    );
     (stdout, stderr)
 }
 
@@ -122,6 +139,7 @@ pub fn column(list: &Value, field: &str) -> Vec<f64> {
 
 #[track_caller]
 pub fn assert_within(tolerance: f64, found: &[f64], expected: &[f64]) {
-    let agrees = found.len() == expected.len() && found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance);
+    let agrees = found.len() == expected.len()
+        && found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance);
     assert!(agrees, "{found:?} is not within {tolerance} of {expected:?}");
 }

@@ -23,10 +23,16 @@ fn probabilities(prediction: &Value) -> Vec<f64> {
 
 #[test]
 fn a_stored_run_opens_and_predicts_as_it_did() {
-    let found = Sandbox::new().json(&format!("predict {} {}", quoted(fixture("finished")), quoted(fixture("seven.png"))));
+    let found = Sandbox::new().json(&format!(
+        "predict {} {}",
+        quoted(fixture("finished")),
+        quoted(fixture("seven.png"))
+    ));
     assert_within(1e-5, &probabilities(&found), &probabilities(&stored_json("seven.json")));
-    let metrics: purr_report::Metrics = serde_json::from_value(stored_json("finished/metrics.json")).unwrap();
-    let recipe = purr_train::Recipe::load(fixture("finished/recipe.toml").to_str().unwrap()).unwrap();
+    let metrics: purr_report::Metrics =
+        serde_json::from_value(stored_json("finished/metrics.json")).unwrap();
+    let recipe =
+        purr_train::Recipe::load(fixture("finished/recipe.toml").to_str().unwrap()).unwrap();
     assert_eq!(recipe.model.to_string(), metrics.model);
 }
 
@@ -38,7 +44,10 @@ fn a_stored_checkpoint_resumes_as_it_did() {
             purr.write(&format!("run/{file}"), std::fs::read(fixture(run).join(file)).unwrap());
         }
         assert!(!purr.ok("train mnist --resume --out run").contains("step 0:"), "it started again");
-        let [found, expected] = [purr.text("run/metrics.json").parse().unwrap(), stored_json(&format!("{run}/resumed.json"))];
+        let [found, expected] = [
+            purr.text("run/metrics.json").parse().unwrap(),
+            stored_json(&format!("{run}/resumed.json")),
+        ];
         assert_within(1e-3, &column(&found["costs"], "cost"), &column(&expected, "cost"));
     }
 }
@@ -47,7 +56,12 @@ fn a_stored_checkpoint_resumes_as_it_did() {
 #[test]
 fn backbones_keep_the_names_and_sizes_of_their_tensors() {
     for kind in [BackboneKind::DinoV2, BackboneKind::MobileNetV3, BackboneKind::ResNet18] {
-        let blueprint = Blueprint { architecture: kind.name().parse().unwrap(), input: kind.preparation().shape, classes: 2, intercept: true };
+        let blueprint = Blueprint {
+            architecture: kind.name().parse().unwrap(),
+            input: kind.preparation().shape,
+            classes: 2,
+            intercept: true,
+        };
         let sizes = weights::sizes(&blueprint.build(0, &Device::flex()).unwrap().0);
         let found: Value = sizes.into_iter().collect();
         assert_eq!(found, stored_json("backbones.json")[kind.name()], "{}", kind.name());
@@ -56,7 +70,8 @@ fn backbones_keep_the_names_and_sizes_of_their_tensors() {
 
 #[test]
 fn a_damaged_or_newer_model_is_named_with_the_cause() {
-    let (purr, model) = (Sandbox::new(), std::fs::read(fixture("finished/model.safetensors")).unwrap());
+    let (purr, model) =
+        (Sandbox::new(), std::fs::read(fixture("finished/model.safetensors")).unwrap());
     let replaced = |from: &str, to: &str| {
         let at = model.windows(from.len()).position(|window| window == from.as_bytes()).unwrap();
         [&model[..at], to.as_bytes(), &model[at + from.len()..]].concat()
@@ -80,15 +95,18 @@ fn a_damaged_or_newer_model_is_named_with_the_cause() {
 
 #[test]
 fn no_change_to_a_models_header_causes_a_panic() {
-    let (purr, model) = (Sandbox::new(), std::fs::read(fixture("finished/model.safetensors")).unwrap());
+    let (purr, model) =
+        (Sandbox::new(), std::fs::read(fixture("finished/model.safetensors")).unwrap());
     let header_end = 8 + u64::from_le_bytes(model[..8].try_into().unwrap()) as usize;
     let (mut rng, mut refused) = (rand::rngs::ChaCha8Rng::seed_from_u64(0), 0);
     for _ in 0..1500 {
         let mut changed = model.clone();
         let at = rng.random_range(0..header_end);
-        changed[at] = if changed[at].is_ascii_digit() { rng.random_range(b'0'..=b'9') } else { rng.random() };
+        changed[at] =
+            if changed[at].is_ascii_digit() { rng.random_range(b'0'..=b'9') } else { rng.random() };
         std::fs::write(purr.path("changed"), changed).unwrap();
-        let outcome = purr_models::Classifier::load(purr.path("changed")).and_then(|model| model.classify(fixture("seven.png")));
+        let outcome = purr_models::Classifier::load(purr.path("changed"))
+            .and_then(|model| model.classify(fixture("seven.png")));
         refused += usize::from(outcome.is_err());
     }
     assert!(refused > 1000, "{refused}");

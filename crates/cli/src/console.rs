@@ -47,7 +47,7 @@ impl Console {
         };
         let folder = self.folder.lock().unwrap_or_else(PoisonError::into_inner);
         let advice = format!(
-            "interrupted; to go on, run `purr train` on the same data with --resume --out {}",
+            "to go on, run `purr train` on the same data with --resume --out {}",
             folder.display()
         );
         anyhow::Error::from(error).context(advice)

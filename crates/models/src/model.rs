@@ -33,7 +33,7 @@ pub struct Footprint {
 impl Footprint {
     /// How many pictures to classify at once: enough to keep the CPU busy, few enough to stay in cache.
     pub fn batch_size(self, input: Shape) -> usize {
-        const VALUES_AT_ONCE: usize = 3_300_000;
+        const VALUES_AT_ONCE: usize = 6_500_000;
         (VALUES_AT_ONCE / self.widest.max(input.len())).clamp(1, 4096)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use burn::module::Module;
 use burn::tensor::{Device, Tensor};
-use burn_onnx::export::{AxisSpec, InputSpec, OnnxExporter};
+use burn_onnx::export::OnnxExporter;
 use onnx_ir::{AttributeProto, AttributeType, GraphProto, Message, ModelProto, NodeProto};
 use purr_data::{Scale, Shape};
 use purr_kernels::stand_in::{self, Operator};
@@ -21,6 +21,7 @@ impl Classifier {
         let mut model = self.trace().map_err(|error| Error::Export(error.to_string()))?;
         let graph = model.graph.mut_or_insert_default();
         replace_stand_ins(graph)?;
+        open_batch_size(graph);
         rename(graph, &graph.input[0].name.clone(), INPUT);
         rename(graph, &graph.output[0].name.clone(), OUTPUT);
         for (key, value) in
@@ -40,24 +41,12 @@ impl Classifier {
             Scale::Levels { divisor } => 255.0 / divisor,
             Scale::Raw => 1.0,
         };
-        // Two traces show which sizes are the batch's. These primes are unlikely to be any other size.
-        let [first, second] = [11, 13]
-            .map(|batch| Tensor::<4>::zeros([batch, channels, height, width], &Device::flex()));
-        let axes = InputSpec::new([
-            AxisSpec::dynamic("batch"),
-            AxisSpec::Static,
-            AxisSpec::Static,
-            AxisSpec::Static,
-        ]);
-        // Clones of a module share their running statistics, so each trace moves a fresh copy itself.
-        let no_module: Option<crate::Head> = None;
-        let traced = OnnxExporter::new().export_dynamic(
-            &no_module,
-            first,
-            second,
-            &[axes],
-            |_, pictures: Tensor<4>| {
-                let network = self.network().valid().to_device(&pictures.device());
+        let sample = Tensor::<4>::zeros([2, channels, height, width], &Device::flex());
+        // The exporter moves a clone, and clones share their running statistics; `valid` copies them.
+        let traced = OnnxExporter::new().export(
+            &self.network().valid(),
+            sample,
+            |network, pictures: Tensor<4>| {
                 probabilities(
                     network.logits(stand_in::permute(pictures * gain, [0, 2, 3, 1]).into()),
                 )
@@ -69,7 +58,8 @@ impl Classifier {
 
 /// Swaps each stand-in's nodes for the operator that it stands for.
 fn replace_stand_ins(graph: &mut GraphProto) -> Result<()> {
-    let scalars = graph.initializer.iter().filter(|tensor| tensor.raw_data.len() == size_of::<f32>());
+    let scalars =
+        graph.initializer.iter().filter(|tensor| tensor.raw_data.len() == size_of::<f32>());
     let scalars: HashMap<_, _> = scalars
         .filter_map(|tensor| {
             Some((&tensor.name, f32::from_le_bytes(tensor.raw_data[..].try_into().ok()?)))
@@ -112,6 +102,27 @@ fn replace_stand_ins(graph: &mut GraphProto) -> Result<()> {
     graph.initializer.retain(|tensor| used.contains(&tensor.name));
     graph.node = nodes;
     Ok(())
+}
+
+/// Frees the graph from the traced batch size, which burn-onnx cannot follow through attention.
+///
+/// Our models keep the batch first, so only a reshape's first size can depend on it, and ONNX works
+/// out a size that is given as -1.
+fn open_batch_size(graph: &mut GraphProto) {
+    let shapes: HashSet<_> = graph
+        .node
+        .iter()
+        .filter(|node| node.op_type == "Reshape")
+        .map(|node| &node.input[1])
+        .collect();
+    for shape in graph.initializer.iter_mut().filter(|tensor| shapes.contains(&tensor.name)) {
+        shape.raw_data =
+            [&(-1i64).to_le_bytes(), &shape.raw_data[size_of::<i64>()..]].concat().into();
+    }
+    for end in graph.input.iter_mut().chain(&mut graph.output) {
+        end.type_.mut_or_insert_default().mut_tensor_type().shape.mut_or_insert_default().dim[0]
+            .set_dim_param("batch".into());
+    }
 }
 
 fn rename(graph: &mut GraphProto, from: &str, to: &str) {

@@ -5,7 +5,9 @@ use purr_data::{Pixels, Values, testing::skip};
 use purr_models::{BackboneKind, Batch, read_values};
 
 fn picture() -> Vec<u8> {
-    let value = |y: usize, x: usize, c: usize| (x * (c + 1) * 3 + y * (5 - c) + x * y / 64 + 40 * ((x / 28 + y / 28) % 2)) as u8;
+    let value = |y: usize, x: usize, c: usize| {
+        (x * (c + 1) * 3 + y * (5 - c) + x * y / 64 + 40 * ((x / 28 + y / 28) % 2)) as u8
+    };
     (0..224 * 224 * 3).map(|index| value(index / 3 / 224, index / 3 % 224, index % 3)).collect()
 }
 
@@ -14,7 +16,8 @@ fn matches_pytorch(kind: BackboneKind) {
         Ok(file) => file,
         Err(error) => return skip(&error.to_string()),
     };
-    let all: serde_json::Value = include_str!("../../../tests/reference/backbones.json").parse().unwrap();
+    let all: serde_json::Value =
+        include_str!("../../../tests/reference/backbones.json").parse().unwrap();
     let expected: Vec<f32> = serde_json::from_value(all[kind.name()].clone()).unwrap();
     let device = Device::flex();
     let backbone = kind.pretrained(&file, &device).unwrap();
@@ -22,7 +25,9 @@ fn matches_pytorch(kind: BackboneKind) {
     // Last in a batch, where a mix-up between pictures would show.
     let bytes = [vec![7; 224 * 224 * 3], picture()].concat();
     let pixels = Pixels { shape: kind.preparation().shape, values: Values::Bytes(bytes.into()) };
-    let found = read_values(backbone.features(Batch::new(&pixels, 0..2, 255.0, &device).pictures())).unwrap();
+    let found =
+        read_values(backbone.features(Batch::new(&pixels, 0..2, 255.0, &device).pictures()))
+            .unwrap();
     assert_eq!(found.len(), 2 * expected.len());
     let largest = expected.iter().fold(0.0, |largest, value| value.abs().max(largest));
     for (found, expected) in found[expected.len()..].iter().zip(&expected) {

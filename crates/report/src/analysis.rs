@@ -58,11 +58,7 @@ impl Mistake {
     fn view(&self, classes: &[String]) -> Result<Value, Error> {
         let image = at_most(PHOTO_SIDE, self.picture.to_image()?);
         let pixelated = image.width().max(image.height()) <= PIXELATED_SIDE;
-        let format = if pixelated {
-            ImageFormat::Png
-        } else {
-            ImageFormat::Jpeg
-        };
+        let format = if pixelated { ImageFormat::Png } else { ImageFormat::Jpeg };
         Ok(context! {
             url => data_url(&image, format)?,
             pixelated,
@@ -75,9 +71,8 @@ impl Mistake {
 }
 
 pub fn class_name(classes: &[String], class: usize) -> Result<&str, Error> {
-    let name = classes.get(class).ok_or(Error::ClassMismatch {
-        what: "a class number",
-        classes: classes.len(),
-    })?;
+    let name = classes
+        .get(class)
+        .ok_or(Error::ClassMismatch { what: "a class number", classes: classes.len() })?;
     Ok(name)
 }

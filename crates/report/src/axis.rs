@@ -30,9 +30,7 @@ impl Axis {
     pub fn new(quantity: Quantity, values: &[f64]) -> Self {
         let values = || values.iter().copied();
         let highest = values().fold(0.0, f64::max);
-        let lowest_positive = values()
-            .filter(|&value| value > 0.0)
-            .fold(highest, f64::min);
+        let lowest_positive = values().filter(|&value| value > 0.0).fold(highest, f64::min);
         let is_narrow = highest <= lowest_positive * LINEAR_SPAN && (1e-3..1e5).contains(&highest);
         let (scale, range) = match quantity {
             Quantity::Accuracy => {
@@ -97,10 +95,7 @@ mod tests {
 
     #[test]
     fn accuracy_starts_just_under_its_lowest_value() {
-        assert_eq!(
-            Axis::new(Quantity::Accuracy, &[0.93, 0.87]).range,
-            0.85..1.0
-        );
+        assert_eq!(Axis::new(Quantity::Accuracy, &[0.93, 0.87]).range, 0.85..1.0);
         assert_eq!(Axis::new(Quantity::Accuracy, &[1.0]).range, 0.95..1.0);
     }
 }

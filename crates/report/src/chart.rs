@@ -65,20 +65,12 @@ pub struct Chart {
 impl Chart {
     pub fn new(quantity: Quantity, last_step: usize, mut curves: Vec<Curve>) -> Self {
         curves.retain(|curve| !curve.points.is_empty());
-        Self {
-            quantity,
-            curves,
-            last_step,
-            marked_step: None,
-        }
+        Self { quantity, curves, last_step, marked_step: None }
     }
 
     /// Draws a dashed line at `step`.
     pub fn marking(self, step: Option<usize>) -> Self {
-        Self {
-            marked_step: step,
-            ..self
-        }
+        Self { marked_step: step, ..self }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -112,9 +104,8 @@ impl Chart {
 
     fn draw(&self, area: &Area) -> Result<(), Error> {
         let points = || self.curves.iter().flat_map(|curve| &curve.points);
-        let last_step = points()
-            .map(|&(step, _)| step)
-            .fold(self.last_step.max(1), usize::max) as f64;
+        let last_step =
+            points().map(|&(step, _)| step).fold(self.last_step.max(1), usize::max) as f64;
         let values: Vec<f64> = points().map(|&(_, value)| value).collect();
         let axis = Axis::new(self.quantity, &values);
 
@@ -145,11 +136,7 @@ impl Chart {
             plot.draw_series(DashedLineSeries::new(ends, 4 * UNITS, 4 * UNITS, style))?;
         }
         for curve in &self.curves {
-            let dot = if curve.points.len() <= DOTTED_POINTS {
-                3
-            } else {
-                0
-            };
+            let dot = if curve.points.len() <= DOTTED_POINTS { 3 } else { 0 };
             let places =
                 (curve.points.iter()).map(|&(step, value)| (step as f64, axis.position(value)));
             let style = curve.colour.filled().stroke_width(2 * UNITS);
@@ -178,17 +165,9 @@ impl<'a> Legend<'a> {
     const LETTER: u32 = 8;
 
     fn new(curves: &'a [Curve], width: u32) -> Self {
-        let longest = curves
-            .iter()
-            .map(|curve| curve.label.len())
-            .max()
-            .unwrap_or(0);
+        let longest = curves.iter().map(|curve| curve.label.len()).max().unwrap_or(0);
         let column_width = 2 * Self::SWATCH + Self::LETTER * longest as u32;
-        Self {
-            curves,
-            column_width,
-            columns: ((width - Self::MARGIN) / column_width).max(1),
-        }
+        Self { curves, column_width, columns: ((width - Self::MARGIN) / column_width).max(1) }
     }
 
     fn height(&self) -> u32 {

@@ -51,10 +51,7 @@ impl<'a> Confusion<'a> {
     pub fn new(classes: &'a [String], counts: &'a [Vec<usize>]) -> Result<Self, Error> {
         let side = classes.len();
         if counts.len() != side || counts.iter().any(|row| row.len() != side) {
-            return Err(Error::ClassMismatch {
-                what: "the confusion matrix",
-                classes: side,
-            });
+            return Err(Error::ClassMismatch { what: "the confusion matrix", classes: side });
         }
         let mut mix_ups = Vec::new();
         for (truth, row) in counts.iter().enumerate() {
@@ -152,11 +149,7 @@ mod tests {
         let scores = [0, 1, 2].map(|class| confusion.class_score(class));
         assert_eq!(
             scores.map(|score| (score.precision, score.recall)),
-            [
-                (Some(0.5), Some(0.75)),
-                (Some(0.7), Some(0.7)),
-                (None, Some(0.0))
-            ]
+            [(Some(0.5), Some(0.75)), (Some(0.7), Some(0.7)), (None, Some(0.0))]
         );
         let commonest = &confusion.mix_ups[0];
         assert_eq!((commonest.truth, commonest.predicted), ("b", "a"));

@@ -8,12 +8,7 @@ pub enum Error {
     #[error("there is nothing to draw")]
     Empty,
     #[error("{values} values do not make a picture of {width}x{height} with {channels} channels")]
-    PictureShape {
-        width: usize,
-        height: usize,
-        channels: usize,
-        values: usize,
-    },
+    PictureShape { width: usize, height: usize, channels: usize, values: usize },
     #[error("{what} does not fit the {classes} classes")]
     ClassMismatch { what: &'static str, classes: usize },
     #[error("cannot encode a picture")]

@@ -21,10 +21,7 @@ pub fn labelled_grid(pictures: &[(Picture, String)]) -> Result<Vec<u8>, Error> {
     let lettering = Lettering::new(&labels.concat(), type_size as f32)?;
 
     // Long labels widen their cells, up to a point.
-    let widest_label = labels
-        .iter()
-        .map(|label| lettering.width(label))
-        .fold(0.0, f32::max);
+    let widest_label = labels.iter().map(|label| lettering.width(label)).fold(0.0, f32::max);
     let room = (widest_label.ceil() as u32).clamp(side, side * 3 / 2);
     let (cell_width, cell_height) = (room + GAP, side + type_size * 3 / 2 + GAP);
     let columns = (pictures.len() as f64).sqrt().ceil() as u32;
@@ -39,13 +36,7 @@ pub fn labelled_grid(pictures: &[(Picture, String)]) -> Result<Vec<u8>, Error> {
         let (left, top) = (centre - image.width() / 2, bottom - image.height());
         imageops::replace(&mut canvas, &image, left.into(), top.into());
         let baseline = bottom + type_size * 4 / 3;
-        lettering.draw(
-            &mut canvas,
-            label,
-            centre as f32,
-            baseline as f32,
-            room as f32,
-        );
+        lettering.draw(&mut canvas, label, centre as f32, baseline as f32, room as f32);
     }
     encode(&canvas.into(), ImageFormat::Png)
 }

@@ -78,10 +78,7 @@ impl Lettering {
         let font = font.unwrap_or(&self.fonts[0]);
         // A scale is the height of a line, and fonts differ in how much of that a letter fills.
         let line = font.height_unscaled();
-        (
-            font,
-            PxScale::from(self.size * line / font.units_per_em().unwrap_or(line)),
-        )
+        (font, PxScale::from(self.size * line / font.units_per_em().unwrap_or(line)))
     }
 }
 
@@ -93,12 +90,7 @@ fn system_fonts(mut missing: Vec<char>) -> Vec<FontArc> {
     faces.sort_by_key(|face| {
         let name = &face.post_script_name;
         let boldness = face.weight.0.abs_diff(fontdb::Weight::NORMAL.0);
-        (
-            face.style != fontdb::Style::Normal,
-            boldness,
-            !name.contains("Sans"),
-            name,
-        )
+        (face.style != fontdb::Style::Normal, boldness, !name.contains("Sans"), name)
     });
     let mut fonts = Vec::new();
     for face in faces {

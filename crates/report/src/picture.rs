@@ -55,9 +55,5 @@ pub fn data_url(image: &DynamicImage, format: ImageFormat) -> Result<minijinja::
 
 /// The picture itself, or a copy shrunk to `side` pixels on its longer side.
 pub fn at_most(side: u32, image: DynamicImage) -> DynamicImage {
-    if image.width().max(image.height()) > side {
-        image.thumbnail(side, side)
-    } else {
-        image
-    }
+    if image.width().max(image.height()) > side { image.thumbnail(side, side) } else { image }
 }

@@ -16,11 +16,7 @@ pub fn cost_plot(runs: &[Metrics]) -> Result<String, Error> {
 }
 
 pub fn compared_costs(runs: &[Metrics]) -> Chart {
-    Chart::new(
-        Quantity::Cost,
-        most_steps(runs),
-        curve_per_run(runs, step_costs),
-    )
+    Chart::new(Quantity::Cost, most_steps(runs), curve_per_run(runs, step_costs))
 }
 
 /// Validation accuracy if `validated`, and otherwise training accuracy.
@@ -30,11 +26,7 @@ pub fn compared_accuracies(runs: &[Metrics], validated: bool) -> Chart {
         false => Some(epoch.train_accuracy),
     };
     let curve = |run: &Metrics, label: &str, colour| per_epoch(run, label, colour, accuracy);
-    Chart::new(
-        Quantity::Accuracy,
-        most_steps(runs),
-        curve_per_run(runs, curve),
-    )
+    Chart::new(Quantity::Accuracy, most_steps(runs), curve_per_run(runs, curve))
 }
 
 pub fn costs(run: &Metrics) -> Chart {
@@ -46,20 +38,14 @@ pub fn costs(run: &Metrics) -> Chart {
     } else {
         vec![step_costs(run, "training", colour(0))]
     };
-    curves.push(per_epoch(run, "validation", colour(1), |epoch| {
-        epoch.validation_cost
-    }));
+    curves.push(per_epoch(run, "validation", colour(1), |epoch| epoch.validation_cost));
     Chart::new(Quantity::Cost, run.steps, curves).marking(kept_early(run))
 }
 
 pub fn accuracies(run: &Metrics) -> Chart {
     let curves = vec![
-        per_epoch(run, "training", colour(0), |epoch| {
-            Some(epoch.train_accuracy)
-        }),
-        per_epoch(run, "validation", colour(1), |epoch| {
-            epoch.validation_accuracy
-        }),
+        per_epoch(run, "training", colour(0), |epoch| Some(epoch.train_accuracy)),
+        per_epoch(run, "validation", colour(1), |epoch| epoch.validation_accuracy),
     ];
     Chart::new(Quantity::Accuracy, run.steps, curves).marking(kept_early(run))
 }
@@ -84,11 +70,7 @@ fn curve_per_run(
 }
 
 fn step_costs(run: &Metrics, label: &str, colour: RGBColor) -> Curve {
-    Curve::new(
-        label,
-        colour,
-        run.costs.iter().map(|cost| (cost.step, cost.cost)),
-    )
+    Curve::new(label, colour, run.costs.iter().map(|cost| (cost.step, cost.cost)))
 }
 
 fn per_epoch(

@@ -15,10 +15,7 @@ pub fn predictions_csv(classes: &[String], rows: &[(String, Vec<f32>)]) -> Resul
         let (label, probability) = (names.iter().zip(probabilities))
             .min_by(|(_, a), (_, b)| b.total_cmp(a))
             .filter(|_| probabilities.len() == names.len())
-            .ok_or(Error::ClassMismatch {
-                what: "a row of probabilities",
-                classes: names.len(),
-            })?;
+            .ok_or(Error::ClassMismatch { what: "a row of probabilities", classes: names.len() })?;
         table.serialize((as_text(path), label, probability, probabilities))?;
     }
     drop(table);
@@ -28,9 +25,5 @@ pub fn predictions_csv(classes: &[String], rows: &[(String, Vec<f32>)]) -> Resul
 /// Puts an apostrophe before text that a spreadsheet would otherwise run as a formula.
 fn as_text(text: &str) -> String {
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-    if is_formula || text.starts_with(['\t', '\r']) {
-        format!("'{text}")
-    } else {
-        text.to_owned()
-    }
+    if is_formula || text.starts_with(['\t', '\r']) { format!("'{text}") } else { text.to_owned() }
 }

@@ -22,12 +22,7 @@ fn source(name: &str) -> Option<&'static str> {
 pub fn render(name: &str, context: Value) -> Result<String, Error> {
     let mut environment = Environment::new();
     environment.set_loader(|name| Ok(source(name)));
-    environment.set_syntax(
-        SyntaxConfig::builder()
-            .trim_blocks(true)
-            .lstrip_blocks(true)
-            .build()?,
-    );
+    environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_formatter(|out, state, value| match value.as_str() {
         Some(text) if !value.is_safe() => {

@@ -27,11 +27,7 @@ impl Score {
         let reach = Z_95 * (right * (total - right) / total.max(1.0) + z2 / 4.0).sqrt();
         Interval {
             low: ((centre - reach) / (total + z2)).max(0.0),
-            high: if self.correct == self.total {
-                1.0
-            } else {
-                (centre + reach) / (total + z2)
-            },
+            high: if self.correct == self.total { 1.0 } else { (centre + reach) / (total + z2) },
         }
     }
 }

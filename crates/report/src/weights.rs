@@ -33,17 +33,9 @@ impl Weights {
         let scaled = (self.values.iter()).map(|value| (value / limit).clamp(-1.0, 1.0));
         let (channels, bytes) = match self.channels {
             1 => (3, scaled.flat_map(diverging_colour).collect()),
-            channels => (
-                channels,
-                scaled.map(|value| (128.0 + 127.0 * value) as u8).collect(),
-            ),
+            channels => (channels, scaled.map(|value| (128.0 + 127.0 * value) as u8).collect()),
         };
-        Picture {
-            width: self.width,
-            height: self.height,
-            channels,
-            bytes,
-        }
+        Picture { width: self.width, height: self.height, channels, bytes }
     }
 
     /// The size of weight that gets the strongest colour.
@@ -98,10 +90,7 @@ mod tests {
 
     #[test]
     fn zero_is_neutral_and_the_sign_picks_the_colour() {
-        assert_eq!(
-            drawn(1, &[-2.0, 0.0, 2.0]),
-            [AGAINST, [255; 3], FOR].concat()
-        );
+        assert_eq!(drawn(1, &[-2.0, 0.0, 2.0]), [AGAINST, [255; 3], FOR].concat());
         assert_eq!(drawn(3, &[-2.0, 0.0, 2.0]), [1, 128, 255]);
         assert_eq!(drawn(3, &[0.0; 3]), [128; 3]);
     }

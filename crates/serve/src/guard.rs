@@ -44,11 +44,6 @@ fn is_local(headers: &HeaderMap) -> bool {
         _ => host,
     };
     let own_origin = format!("http://{host}");
-    LOCAL_NAMES
-        .iter()
-        .any(|local| name.eq_ignore_ascii_case(local))
-        && headers
-            .get_all(ORIGIN)
-            .iter()
-            .all(|origin| origin == &own_origin)
+    LOCAL_NAMES.iter().any(|local| name.eq_ignore_ascii_case(local))
+        && headers.get_all(ORIGIN).iter().all(|origin| origin == &own_origin)
 }

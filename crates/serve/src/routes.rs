@@ -40,22 +40,10 @@ pub fn router(title: &str, classifier: impl Classifier) -> Router {
     };
     Router::new()
         .route("/", embedded("html", include_str!("../page/index.html")))
-        .route(
-            "/style.css",
-            embedded("css", include_str!("../page/style.css")),
-        )
-        .route(
-            "/main.js",
-            embedded("javascript", include_str!("../page/main.js")),
-        )
-        .route(
-            "/card.js",
-            embedded("javascript", include_str!("../page/card.js")),
-        )
-        .route(
-            "/pad.js",
-            embedded("javascript", include_str!("../page/pad.js")),
-        )
+        .route("/style.css", embedded("css", include_str!("../page/style.css")))
+        .route("/main.js", embedded("javascript", include_str!("../page/main.js")))
+        .route("/card.js", embedded("javascript", include_str!("../page/card.js")))
+        .route("/pad.js", embedded("javascript", include_str!("../page/pad.js")))
         .route("/model", get(description))
         .route("/predict", post(predict))
         .route("/inspect", post(inspect))
@@ -65,10 +53,7 @@ pub fn router(title: &str, classifier: impl Classifier) -> Router {
 }
 
 fn embedded(kind: &str, text: &'static str) -> MethodRouter<Model> {
-    get((
-        [(CONTENT_TYPE, format!("text/{kind}; charset=utf-8"))],
-        text,
-    ))
+    get(([(CONTENT_TYPE, format!("text/{kind}; charset=utf-8"))], text))
 }
 
 async fn predict(State(model): State<Model>, request: Request) -> Result<Json<Value>, Refusal> {
@@ -78,13 +63,8 @@ async fn predict(State(model): State<Model>, request: Request) -> Result<Json<Va
 /// The prediction together with what the model saw, for the page.
 async fn inspect(State(model): State<Model>, request: Request) -> Result<Json<Value>, Refusal> {
     let answer = model.classify(request).await?;
-    let seen = format!(
-        "data:image/png;base64,{}",
-        BASE64_STANDARD.encode(answer.seen_png)
-    );
-    Ok(Json(
-        json!({ "prediction": answer.prediction, "seen": seen }),
-    ))
+    let seen = format!("data:image/png;base64,{}", BASE64_STANDARD.encode(answer.seen_png));
+    Ok(Json(json!({ "prediction": answer.prediction, "seen": seen })))
 }
 
 impl Model {
@@ -95,9 +75,7 @@ impl Model {
             // The turn lasts as long as the work, even if the client hangs up.
             let _turn = turn;
             let picture = Handle::current().block_on(upload.into_picture())?;
-            self.classifier
-                .classify(&picture)
-                .map_err(Refusal::Unreadable)
+            self.classifier.classify(&picture).map_err(Refusal::Unreadable)
         });
         work.await.map_err(|_| Refusal::Crashed)?
     }

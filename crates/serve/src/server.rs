@@ -50,9 +50,7 @@ impl Server {
     /// Serves the page, headed by `title`, until the process ends.
     pub fn run(self, title: &str, classifier: impl Classifier) -> Result<(), Error> {
         self.listener.set_nonblocking(true)?;
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         runtime.block_on(accept(self.listener, router(title, classifier)))
     }
 }

@@ -91,7 +91,8 @@ async fn first_file(form: Vec<u8>, boundary: String) -> Result<Bytes, multer::Er
 
 /// Reads a refused body to its end. A client that is cut off while sending never sees the answer.
 pub fn discard(mut body: Body) {
-    tokio::spawn(timeout(UPLOAD_TIMEOUT, async move {
-        while let Some(Ok(_)) = body.frame().await {}
-    }));
+    tokio::spawn(timeout(
+        UPLOAD_TIMEOUT,
+        async move { while let Some(Ok(_)) = body.frame().await {} },
+    ));
 }

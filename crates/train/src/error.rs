@@ -27,7 +27,7 @@ pub enum Error {
     Folder { path: PathBuf, problem: String },
     #[error("training diverged by step {step} at learning rate {rate:?}. Try a lower rate, such as --lr {:.0e}", rate / 10.0)]
     Diverged { step: usize, rate: f64 },
-    #[error("stopped at step {step}")]
+    #[error("it was interrupted at step {step}")]
     Interrupted { step: usize },
 }
 

@@ -8,29 +8,41 @@ use burn::tensor::{Device, Tensor};
 use purr_data::{Pixels, Shape, Values};
 use purr_models::tensor_file::{self, Tensors};
 use purr_models::{Blueprint, Model, Network, read_values, weights};
-use purr_train::{Backend, BatchSize, Examples, Lesson, OptimizerKind, Recipe, Targets, cross_entropy, fit};
+use purr_train::{
+    Backend, BatchSize, Examples, Lesson, OptimizerKind, Recipe, Targets, cross_entropy, fit,
+};
 
 /// `tests/reference/README.md` says how it is made.
-const REFERENCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/reference/steps.safetensors");
+const REFERENCE: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/reference/steps.safetensors");
 const EVERY_LAYER: &str = "conv:16,convbn:16,pool,res:16,res:24,dropout:0,pool,gap,dense:12";
 const INPUT: Shape = Shape { height: 12, width: 12, channels: 3 };
 
 fn examples(classes: usize) -> Examples {
     let file = std::fs::read(REFERENCE).unwrap();
     let file = safetensors::SafeTensors::deserialize(&file).unwrap();
-    let [pixels, labels] = ["pixels", "labels"].map(|name| file.tensor(name).unwrap().data().to_vec());
+    let [pixels, labels] =
+        ["pixels", "labels"].map(|name| file.tensor(name).unwrap().data().to_vec());
     let labels = labels.into_iter().map(|label| u32::from(label) % classes as u32).collect();
-    Examples { pixels: Pixels { shape: INPUT, values: Values::Bytes(pixels.into()) }, divisor: 255.0, labels, classes }
+    Examples {
+        pixels: Pixels { shape: INPUT, values: Values::Bytes(pixels.into()) },
+        divisor: 255.0,
+        labels,
+        classes,
+    }
 }
 
 fn network(model: &str, classes: usize, device: &Device) -> Network {
-    let blueprint = Blueprint { architecture: model.parse().unwrap(), input: INPUT, classes, intercept: true };
+    let blueprint =
+        Blueprint { architecture: model.parse().unwrap(), input: INPUT, classes, intercept: true };
     blueprint.build(1, device).unwrap().0
 }
 
 fn assert_close(found: impl IntoIterator<Item = f32>, reference: &Tensors, name: &str) {
-    let (found, expected): (Vec<_>, Vec<f32>) = (found.into_iter().collect(), reference[name].iter().collect());
-    let agrees = found.len() == expected.len() && found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-4);
+    let (found, expected): (Vec<_>, Vec<f32>) =
+        (found.into_iter().collect(), reference[name].iter().collect());
+    let agrees = found.len() == expected.len()
+        && found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-4);
     assert!(agrees, "{name}: {found:?}, not {expected:?}");
 }
 
@@ -44,11 +56,21 @@ fn twenty_steps_of_every_layer_and_optimizer_give_pytorchs_costs() {
         ("adam", OptimizerKind::Adam, 0.00003, 0.1, 0.0),
         ("adamw", OptimizerKind::AdamW, 0.00003, 20.0, 0.1),
     ] {
-        let steps = Recipe { iterations: Some(20), batch_size: BatchSize::Full, report_every: 1, ..Recipe::default() };
-        let recipe = Recipe { optimizer, learning_rate: Some(rate), weight_decay, label_smoothing, ..steps };
+        let steps = Recipe {
+            iterations: Some(20),
+            batch_size: BatchSize::Full,
+            report_every: 1,
+            ..Recipe::default()
+        };
+        let recipe =
+            Recipe { optimizer, learning_rate: Some(rate), weight_decay, label_smoothing, ..steps };
         let start = weights::assign(network(EVERY_LAYER, 5, &device), reference.clone()).unwrap();
         let fitted = fit(start, Lesson::new(&recipe, &examples)).unwrap();
-        assert_close(fitted.costs.iter().map(|cost| cost.cost as f32), &reference, &format!("costs.{name}"));
+        assert_close(
+            fitted.costs.iter().map(|cost| cost.cost as f32),
+            &reference,
+            &format!("costs.{name}"),
+        );
         if name == "sgd" {
             // These depend on the batch norms' running statistics too.
             let logits = fitted.model.logits(examples.batch(0..examples.len(), &device));
@@ -73,13 +95,17 @@ fn autodiff_agrees_with_finite_differences() {
     for (model, classes) in [("logistic", 2), ("softmax", 5), ("dense:6", 2)] {
         let (examples, network) = (examples(classes), network(model, classes, &device));
         let outputs = if classes == 2 { 1 } else { classes };
-        let targets = Targets::new(&examples.labels, &vec![1.0 / 32.0; classes], 0.0, outputs, &device);
-        let cost = |network: &Network| cross_entropy(network.logits(examples.batch(0..32, &device)), &targets);
+        let targets =
+            Targets::new(&examples.labels, &vec![1.0 / 32.0; classes], 0.0, outputs, &device);
+        let cost = |network: &Network| {
+            cross_entropy(network.logits(examples.batch(0..32, &device)), &targets)
+        };
 
         // A few steps away from zero weights, where many a wrong gradient would still be right.
         let recipe = Recipe { iterations: Some(3), ..Recipe::default() };
         let network = fit(network, Lesson::new(&recipe, &examples)).unwrap().model.train();
-        let mut gradients = InOrder(GradientsParams::from_grads(cost(&network).backward(), &network), Vec::new());
+        let mut gradients =
+            InOrder(GradientsParams::from_grads(cost(&network).backward(), &network), Vec::new());
         network.visit(&mut gradients);
 
         let mut largest = 0f32;
@@ -91,7 +117,11 @@ fn autodiff_agrees_with_finite_differences() {
                     cost(&weights::assign(network.valid(), tensors).unwrap()).into_scalar::<f32>()
                 });
                 let slope = (above - below) / (2.0 * NUDGE);
-                assert!((slope - gradient[index]).abs() < 3e-4, "{model} {name}[{index}]: {}, not {slope}", gradient[index]);
+                assert!(
+                    (slope - gradient[index]).abs() < 3e-4,
+                    "{model} {name}[{index}]: {}, not {slope}",
+                    gradient[index]
+                );
                 largest = largest.max(slope.abs());
             }
         }

@@ -94,7 +94,7 @@ pub fn relu_backward(gradient: &mut [f32], output: &[f32], columns: usize) -> Ve
     total(shares.fill(gradient, columns, |rows, gradient| {
         let output = rows_of(output, &rows, columns);
         vectorized!(simd => column_sums(simd, [rows.len(), columns], #[inline(always)] |span, _| {
-            let kept = where_positive(simd, load(simd, &output[span.clone()]), load(simd, &gradient[span.clone()]));
+            let kept = where_positive(simd, stream(simd, &output[span.clone()]), stream(simd, &gradient[span.clone()]));
             store(simd, kept, &mut gradient[span]);
             [kept]
         }))
@@ -106,7 +106,7 @@ pub fn bias_backward(gradient: &[f32], columns: usize) -> Vec<f32> {
     total(Shares::new(gradient.len() / columns, gradient.len() * MEMORY_COST).run(|rows| {
         let gradient = rows_of(gradient, &rows, columns);
         vectorized!(simd => column_sums(simd, [rows.len(), columns], #[inline(always)] |span, _| {
-            [load(simd, &gradient[span])]
+            [stream(simd, &gradient[span])]
         }))
     }))
 }

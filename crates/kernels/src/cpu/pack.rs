@@ -1,7 +1,7 @@
 //! Copying a matrix into whole rows of floats, whichever way it lies in memory.
 
 use super::matrix::{Matrix, MatrixMut};
-use super::memory::{LINE, unwritten};
+use super::memory::{LINE, prefetch, unwritten};
 use super::simd::*;
 use super::threads::{MEMORY_COST, Shares, pieces};
 
@@ -43,7 +43,9 @@ fn transpose<S: Simd, T: Number>(simd: S, source: Matrix<T>, target: &mut Matrix
             let mut square = [splat(simd, 0.0); LINE];
             for (index, vector) in square[..side].iter_mut().enumerate() {
                 if index < rows.len() {
-                    *vector = load(simd, &source.row(rows.start + index)[columns.start..]);
+                    let values = &source.row(rows.start + index)[columns.start..];
+                    prefetch(values.as_ptr().wrapping_add(side * source.strides()[0]));
+                    *vector = load(simd, values);
                 }
             }
             // Riffling the two halves log2(side) times transposes a square.

@@ -10,8 +10,8 @@ use super::finish::Epilogue;
 use super::matrix::{Matrix, MatrixMut};
 use super::memory::{LINE, Scratch, unwritten};
 use super::pack::to_rows;
-use super::product::{TILE_ROWS, Write, multiply};
-use super::simd::*;
+use super::product::{TILE_ROWS, Write, multiply, product};
+use super::simd::vectorized;
 use super::threads::{MEMORY_COST, Shares, pieces, total};
 use crate::ops::window::Geometry;
 
@@ -20,6 +20,12 @@ const BLOCK_PIXELS: usize = 16 * TILE_ROWS;
 pub fn forward(shape: Geometry, input: &[f32], weights: Matrix, epilogue: Epilogue) -> Vec<f32> {
     let [outputs, patch_len] = weights.dims();
     let (layout, padded) = (Padded::new(shape), pad(shape, input));
+    if shape.output_pixels() <= 2 * outputs {
+        // The weights outweigh the patches, so it is they that the threads should share out.
+        let mut scratch = Scratch::new(shape.output_pixels() * patch_len + LINE);
+        let patches = layout.gather(&padded, 0..shape.output_pixels(), &mut scratch);
+        return product(patches, weights.transposed(), |block| epilogue.apply(block));
+    }
     let mut output = unwritten(shape.output_pixels() * outputs);
     let shares = Shares::new(shape.output_pixels(), output.len() * (patch_len + MEMORY_COST));
     shares.fill(&mut output, outputs, |share, output| {
@@ -161,23 +167,46 @@ impl Padded {
         }
     }
 
-    /// `scratch` needs a spare vector at its end.
+    /// `scratch` needs a spare cache line at its end.
     fn gather<'a>(
         self,
         padded: &[f32],
         pixels: Range<usize>,
         scratch: &'a mut [f32],
     ) -> Matrix<'a> {
+        let len = pixels.len() * self.patch_len();
+        vectorized!(_ => match self.run_len {
+            ..=4 => self.copy_runs::<4>(padded, pixels, scratch),
+            _ => self.copy_runs::<LINE>(padded, pixels, scratch),
+        });
+        Matrix::new(&scratch[..len], self.patch_len())
+    }
+
+    /// Copies of a fixed size are far quicker than exact ones, and the next run covers the excess.
+    #[inline(always)]
+    fn copy_runs<const SIZE: usize>(
+        self,
+        padded: &[f32],
+        pixels: Range<usize>,
+        scratch: &mut [f32],
+    ) {
         let mut filled = 0;
-        vectorized!(simd => self.each_run(pixels, #[inline(always)] |start| {
-            // Whole vectors are quicker than exact lengths; the next run covers the excess.
-            let mut at = 0;
-            while at < self.run_len {
-                store(simd, load(simd, &padded[start + at..]), &mut scratch[filled + at..]);
-                at += lanes(simd);
-            }
-            filled += self.run_len;
-        }));
-        Matrix::new(&scratch[..filled], self.patch_len())
+        self.each_run(
+            pixels,
+            #[inline(always)]
+            |start| {
+                let mut at = 0;
+                while at < self.run_len {
+                    let (source, target) =
+                        (&padded[start + at..], &mut scratch[filled + at..][..SIZE]);
+                    match source.first_chunk::<SIZE>() {
+                        Some(whole) => target.copy_from_slice(whole),
+                        None => target[..source.len()].copy_from_slice(source),
+                    }
+                    at += SIZE;
+                }
+                filled += self.run_len;
+            },
+        );
     }
 }

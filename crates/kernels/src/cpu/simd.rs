@@ -112,6 +112,13 @@ pub fn load<S: Simd, T: Number>(simd: S, values: &[T]) -> Vector<S> {
     load_or(simd, values, 0.0)
 }
 
+/// [`load`] from a tensor too large for the cache, which also asks for what comes a little later.
+#[inline(always)]
+pub fn stream<S: Simd>(simd: S, values: &[f32]) -> Vector<S> {
+    super::memory::prefetch(values.as_ptr().wrapping_add(2048));
+    load(simd, values)
+}
+
 /// Stores as many lanes as fit at the start of `target`.
 #[inline(always)]
 pub fn store<S: Simd>(simd: S, vector: Vector<S>, target: &mut [f32]) {

@@ -136,12 +136,15 @@ pub fn with_threads_awake<R: Send>(work: impl FnOnce() -> R + Send) -> R {
 }
 
 fn help_until(done: &AtomicBool) {
+    // The longer the gap, the more of the core goes to other programs.
+    const SPIN: Duration = Duration::from_micros(150);
     const PATIENCE: Duration = Duration::from_millis(2);
     const NAP: Duration = Duration::from_micros(200);
     let mut last_task = Instant::now();
     while !done.load(Ordering::Relaxed) {
         match rayon::yield_now() {
             Some(rayon::Yield::Executed) => last_task = Instant::now(),
+            _ if last_task.elapsed() < SPIN => std::hint::spin_loop(),
             _ if last_task.elapsed() < PATIENCE => std::thread::yield_now(),
             _ => std::thread::sleep(NAP),
         }

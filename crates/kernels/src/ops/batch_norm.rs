@@ -95,7 +95,7 @@ fn statistics(values: &[f32], channels: usize) -> (Vec<f32>, Vec<f32>) {
     let sums = total(shares_of(values, channels).run(|rows| {
         let values = rows_of(values, &rows, channels);
         vectorized!(simd => column_sums(simd, [rows.len(), channels], #[inline(always)] |span, channel| {
-            let offset = load(simd, &values[span]) - load(simd, &origin[channel..]);
+            let offset = stream(simd, &values[span]) - load(simd, &origin[channel..]);
             [offset, offset * offset]
         }))
     }));
@@ -126,10 +126,10 @@ impl Norm {
             let values = rows_of(values, &rows, channels);
             let shortcut = shortcut.map(|shortcut| rows_of(shortcut, &rows, channels));
             vectorized!(simd => each_vector(simd, [rows.len(), channels], #[inline(always)] |span, channel| {
-                let centred = load(simd, &values[span.clone()]) - load(simd, &mean[channel..]);
+                let centred = stream(simd, &values[span.clone()]) - load(simd, &mean[channel..]);
                 let mut x = centred.mul_add(load(simd, &gain[channel..]), load(simd, &bias[channel..]));
                 if let Some(shortcut) = shortcut {
-                    x += load(simd, &shortcut[span.clone()]);
+                    x += stream(simd, &shortcut[span.clone()]);
                 }
                 store(simd, if self.rectify { relu(simd, x) } else { x }, &mut output[span]);
             }))
@@ -152,11 +152,11 @@ impl Norm {
             let values = rows_of(values, &rows, channels);
             let output = output.map(|output| rows_of(output, &rows, channels));
             vectorized!(simd => column_sums(simd, [rows.len(), channels], #[inline(always)] |span, channel| {
-                let centred = load(simd, &values[span.clone()]) - load(simd, &mean[channel..]);
-                let mut kept = load(simd, &gradient[span.clone()]);
+                let centred = stream(simd, &values[span.clone()]) - load(simd, &mean[channel..]);
+                let mut kept = stream(simd, &gradient[span.clone()]);
                 if self.rectify {
                     let gate = match output {
-                        Some(output) => load(simd, &output[span.clone()]),
+                        Some(output) => stream(simd, &output[span.clone()]),
                         None => centred.mul_add(load(simd, &gain[channel..]), load(simd, &bias[channel..])),
                     };
                     kept = where_positive(simd, gate, kept);
@@ -193,9 +193,9 @@ impl Norm {
         shares_of(values, channels).fill(gradient, channels, |rows, gradient| {
             let (values, shift, slope) = (rows_of(values, &rows, channels), &shift[..], &slope[..]);
             vectorized!(simd => each_vector(simd, [rows.len(), channels], #[inline(always)] |span, channel| {
-                let centred = load(simd, &values[span.clone()]) - load(simd, &mean[channel..]);
+                let centred = stream(simd, &values[span.clone()]) - load(simd, &mean[channel..]);
                 let removed = centred.mul_add(load(simd, &slope[channel..]), load(simd, &shift[channel..]));
-                let rest = load(simd, &gradient[span.clone()]) - removed;
+                let rest = stream(simd, &gradient[span.clone()]) - removed;
                 store(simd, rest * load(simd, &gain[channel..]), &mut gradient[span]);
             }))
         });

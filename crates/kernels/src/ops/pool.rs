@@ -6,34 +6,48 @@ use burn::tensor::{Tensor, module};
 use super::conv::{channels_first, channels_last};
 use super::window::{Geometry, Window};
 use crate::bridge::{Array, Parent, register};
-use crate::cpu::memory::unwritten;
+use crate::cpu::finish::relu_backward;
+use crate::cpu::memory::{prefetch, unwritten};
 use crate::cpu::simd::*;
 use crate::cpu::threads::{MEMORY_COST, Shares};
-use crate::{Activation, is_tuned};
+use crate::{Activation, Finish, is_tuned};
 
-/// The largest value of each window, then `activation`.
+/// The largest value of each window, plus `bias`, then `activation`.
 ///
-/// ReLU gives the same result after pooling as before it, on a fraction of the values.
-pub fn max_pool(input: Tensor<4>, window: Window, activation: Activation) -> Tensor<4> {
+/// A convolution's bias and ReLU give the same result here as before pooling, from far fewer values.
+pub fn max_pool(
+    input: Tensor<4>,
+    window: Window,
+    bias: Option<Tensor<1>>,
+    activation: Activation,
+) -> Tensor<4> {
     let shape = Geometry::new(input.dims(), window);
     if !is_tuned(&input.device()) {
-        return plain(input, window, activation);
+        return plain(input, window, bias, activation);
     }
     let (fused, left_over) = activation.split();
-    let parent = Parent::of(&input);
-    let (output, winners) = forward(
-        shape,
-        Array::of(&input).values(),
-        fused == Activation::Relu,
-        parent.needs_gradient(),
-    );
+    let parents = [Parent::of(&input), Parent::optional(bias.as_ref())];
+    let bias =
+        bias.map_or_else(|| vec![0.0; shape.channels], |bias| Array::take(bias).values().to_vec());
+    let remember = parents.iter().any(Parent::needs_gradient);
+    let (output, winners) =
+        forward(shape, Array::of(&input).values(), &bias, fused == Activation::Relu, remember);
     let (output, dims) = (Array::new(output, shape.output_dims(shape.channels)), input.dims());
-    left_over.apply(register(output, [parent], move |gradient, _| {
-        [Some(Array::new(backward(shape, &winners, gradient.values()), dims))]
+    left_over.apply(register(output, parents, move |mut gradient, [input, bias]| {
+        let of_bias = bias.then(|| relu_backward(gradient.values_mut(), &winners, shape.channels));
+        [
+            input.then(|| Array::new(backward(shape, &winners, gradient.values()), dims)),
+            of_bias.map(|sums| Array::new(sums, [shape.channels])),
+        ]
     }))
 }
 
-fn plain(input: Tensor<4>, window: Window, activation: Activation) -> Tensor<4> {
+fn plain(
+    input: Tensor<4>,
+    window: Window,
+    bias: Option<Tensor<1>>,
+    activation: Activation,
+) -> Tensor<4> {
     let options = MaxPoolOptions {
         kernel_size: [window.size; 2],
         stride: [window.stride; 2],
@@ -41,11 +55,18 @@ fn plain(input: Tensor<4>, window: Window, activation: Activation) -> Tensor<4> 
         dilation: [1, 1],
         ceil_mode: false,
     };
-    activation.apply(channels_last(module::max_pool2d(channels_first(input), options)))
+    Finish { bias, ..activation.into() }
+        .apply(channels_last(module::max_pool2d(channels_first(input), options)))
 }
 
-/// Returns the maxima and, if `remember`, the tap that each came from (-1 where ReLU's zero won).
-fn forward(shape: Geometry, input: &[f32], rectify: bool, remember: bool) -> (Vec<f32>, Vec<f32>) {
+/// Returns the maxima and, if `remember`, the tap that each came from, counted from 1 (0 where ReLU's zero won).
+fn forward(
+    shape: Geometry,
+    input: &[f32],
+    bias: &[f32],
+    rectify: bool,
+    remember: bool,
+) -> (Vec<f32>, Vec<f32>) {
     let ([height, width], channels) = (shape.output_sides(), shape.channels);
     let row_len = width * channels;
     let remembered_len = if remember { row_len } else { 0 };
@@ -61,16 +82,17 @@ fn forward(shape: Geometry, input: &[f32], rectify: bool, remember: bool) -> (Ve
             let (picture, y) = (&input[row / height * shape.picture_len()..], row % height);
             for x in 0..width {
                 for at in (0..channels).step_by(lanes(simd)) {
-                    let (mut best, mut winner) = (splat(simd, floor), splat(simd, -1.0));
+                    let bias = load(simd, &bias[at..]);
+                    let (mut best, mut winner) = (splat(simd, floor) - bias, splat(simd, 0.0));
                     shape.each_tap([y, x], #[inline(always)] |tap, pixel| {
-                        let value = load(simd, &picture[pixel * channels + at..]);
+                        let value = stream(simd, &picture[pixel * channels + at..]);
                         // Asked this way round, NaN wins, so a diverged run is noticed.
                         let loses = value.simd_le(best);
                         best = loses.select(best, value);
-                        winner = loses.select(winner, splat(simd, tap as i32 as f32));
+                        winner = loses.select(winner, splat(simd, (tap as i32 + 1) as f32));
                     });
                     let start = index * row_len + x * channels;
-                    store(simd, best, &mut output[start + at..start + channels]);
+                    store(simd, best + bias, &mut output[start + at..start + channels]);
                     if remember {
                         store(simd, winner, &mut winners[start + at..start + channels]);
                     }
@@ -99,8 +121,9 @@ fn backward(shape: Geometry, winners: &[f32], gradient: &[f32]) -> Vec<f32> {
                     for at in (0..channels).step_by(lanes(simd)) {
                         let (winner, gradient) = (load(simd, &winners[start + at..]), load(simd, &gradient[start + at..]));
                         shape.each_tap([y, x], #[inline(always)] |tap, pixel| {
-                            let won = winner.simd_eq(tap as i32 as f32).select(gradient, splat(simd, 0.0));
+                            let won = winner.simd_eq((tap as i32 + 1) as f32).select(gradient, splat(simd, 0.0));
                             let target = &mut result[pixel * channels + at..(pixel + 1) * channels];
+                            prefetch(target.as_ptr().wrapping_add(2048));
                             if covers_once { store(simd, won, target) } else { add_to(simd, won, target) }
                         });
                     }
@@ -122,8 +145,11 @@ mod tests {
             let window = case.pick([Window::tiling(2), Window::tiling(3), Window::same(3, 2)]);
             let (channels, activation) = (case.size(70), case.activation());
             let dims = case.pictures_for(window, channels);
-            let input = case.tensor(dims);
-            case.compare([max_pool, plain], |run| run(input.get(), window, activation));
+            let (input, bias) =
+                (case.tensor(dims), case.pick([true, false]).then(|| case.tensor([channels])));
+            case.compare([max_pool, plain], |run| {
+                run(input.get(), window, bias.as_ref().map(|bias| bias.get()), activation)
+            });
         });
     }
 }

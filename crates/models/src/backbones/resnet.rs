@@ -38,7 +38,7 @@ impl ResNet18 {
     /// `[batch, 224, 224, 3]` to `[batch, 512]`
     pub fn forward(&self, pictures: Tensor<4>) -> Tensor<2> {
         let stem = self.conv1.forward(pictures, self.bn1.folded(Activation::None));
-        let stem = max_pool(stem, Window::same(3, 2), Relu);
+        let stem = max_pool(stem, Window::same(3, 2), None, Relu);
         let blocks = [&self.layer1, &self.layer2, &self.layer3, &self.layer4].into_iter().flatten();
         global_average(blocks.fold(stem, |x, block| block.forward(x))).flatten(1, 3)
     }

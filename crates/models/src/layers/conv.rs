@@ -2,7 +2,7 @@
 
 use burn::module::{Module, Param};
 use burn::tensor::Tensor;
-use purr_kernels::{Finish, Window, conv, depthwise_conv};
+use purr_kernels::{Activation, Finish, Window, conv, depthwise_conv, max_pool};
 
 use super::RELU_GAIN;
 use crate::Init;
@@ -38,6 +38,25 @@ impl Conv {
     /// `[batch, height, width, inputs]` to `[batch, height, width, outputs]`, less what the stride skips.
     pub fn forward(&self, pictures: Tensor<4>, finish: Finish<4>) -> Tensor<4> {
         let finish = Finish { bias: self.bias.as_ref().map(Param::val).or(finish.bias), ..finish };
+        self.convolve(pictures, finish)
+    }
+
+    /// Followed by max pooling, which goes before the bias and a rising `activation` to spare them work.
+    pub fn forward_pooled(
+        &self,
+        pictures: Tensor<4>,
+        pool: Window,
+        activation: Activation,
+    ) -> Tensor<4> {
+        max_pool(
+            self.convolve(pictures, Finish::default()),
+            pool,
+            self.bias.as_ref().map(Param::val),
+            activation,
+        )
+    }
+
+    fn convolve(&self, pictures: Tensor<4>, finish: Finish<4>) -> Tensor<4> {
         let convolve = if self.depthwise { depthwise_conv } else { conv };
         convolve(pictures, self.weight.val(), self.window, finish)
     }

@@ -9,6 +9,8 @@ use super::residual::Residual;
 use super::{Conv, ConvNorm, Dense, RELU_GAIN, global_average};
 use crate::{Batch, Init, LayerKind};
 
+const SQUARES: Window = Window::tiling(2);
+
 #[derive(Module, Debug)]
 #[allow(clippy::large_enum_variant)]
 pub enum Layer {
@@ -48,21 +50,22 @@ impl Layer {
     /// Runs the layers in turn. Dropout acts only with a seed.
     pub fn forward_all(mut layers: &[Self], mut batch: Batch, seed: Option<u64>) -> Batch {
         use Activation::Relu;
-        let pool = |pictures, activation| max_pool(pictures, Window::tiling(2), activation);
 
         while let Some(layer) = layers.split_off_first() {
             batch = match (layer, layers.first()) {
-                // ReLU after pooling gives the same result from a quarter of the values.
+                // One step, because that is quicker.
                 (Self::Conv(conv), Some(Self::Pool(Pool { global: false }))) => {
                     layers = &layers[1..];
-                    pool(conv.forward(batch.pictures(), Activation::None.into()), Relu).into()
+                    conv.forward_pooled(batch.pictures(), SQUARES, Relu).into()
                 }
                 (Self::Conv(conv), _) => conv.forward(batch.pictures(), Relu.into()).into(),
                 (Self::ConvNorm(conv), _) => conv.forward(batch.pictures(), Relu.into()).into(),
                 (Self::Residual(block), _) => block.forward(batch.pictures()).into(),
                 (Self::Dense(dense), _) => dense.forward(batch, Relu).into(),
                 (Self::Pool(Pool { global: true }), _) => global_average(batch.pictures()).into(),
-                (Self::Pool(_), _) => pool(batch.pictures(), Activation::None).into(),
+                (Self::Pool(_), _) => {
+                    max_pool(batch.pictures(), SQUARES, None, Activation::None).into()
+                }
                 (Self::Dropout(dropout), _) => match seed {
                     Some(seed) => {
                         dropout.forward(batch.pictures(), seed ^ layers.len() as u64).into()

@@ -8,13 +8,8 @@ use crate::samples::{analysis, mistake, noise, run, score};
 /// What a reader sees: the body without its tags, in single-spaced words.
 fn words(page: &str) -> String {
     let (_, body) = page.split_once("<body").unwrap();
-    let between_tags = body
-        .split('<')
-        .filter_map(|piece| Some(piece.split_once('>')?.1));
-    between_tags
-        .flat_map(str::split_whitespace)
-        .collect::<Vec<_>>()
-        .join(" ")
+    let between_tags = body.split('<').filter_map(|piece| Some(piece.split_once('>')?.1));
+    between_tags.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
 }
 
 #[track_caller]
@@ -56,35 +51,18 @@ fn a_run_page_gives_the_result_in_words_and_then_the_evidence() {
 
 #[test]
 fn a_run_with_nothing_held_out_makes_no_claim_about_overfitting() {
-    let metrics = Metrics {
-        test: None,
-        ..run(0.005, &[])
-    };
-    let analysis = Analysis {
-        split: "training".into(),
-        ..analysis()
-    };
+    let metrics = Metrics { test: None, ..run(0.005, &[]) };
+    let analysis = Analysis { split: "training".into(), ..analysis() };
     let page = run_page(&metrics, &analysis, &[]).unwrap();
-    assert_says(
-        &page,
-        &[
-            "right on the training pictures",
-            "Whether it overfits is unknown",
-        ],
-    );
+    assert_says(&page, &["right on the training pictures", "Whether it overfits is unknown"]);
 }
 
 #[test]
 fn a_mistake_is_embedded_pixel_for_pixel() {
     let page = eval_page("model", "data", &analysis()).unwrap();
     let (_, rest) = page.split_once("data:image/png;base64,").unwrap();
-    let png = BASE64_STANDARD
-        .decode(rest.split('"').next().unwrap())
-        .unwrap();
-    assert_eq!(
-        image::load_from_memory(&png).unwrap().into_bytes(),
-        noise(8 * 8 * 3)
-    );
+    let png = BASE64_STANDARD.decode(rest.split('"').next().unwrap()).unwrap();
+    assert_eq!(image::load_from_memory(&png).unwrap().into_bytes(), noise(8 * 8 * 3));
     assert_says(&page, &["model on data", "87.5% said", "is dog rex.jpg"]);
 }
 
@@ -104,10 +82,7 @@ fn every_name_stays_text() {
     ] {
         let page = page.unwrap();
         assert!(!page.contains("<script") && !page.contains('\x1b') && !page.contains("<b>猫"));
-        assert_says(
-            &page,
-            &["&lt;b&gt;猫 &amp; co", r"&lt;script&gt;\u{1b}{{ 7 * 7 }}"],
-        );
+        assert_says(&page, &["&lt;b&gt;猫 &amp; co", r"&lt;script&gt;\u{1b}{{ 7 * 7 }}"]);
     }
 }
 
@@ -117,22 +92,14 @@ fn noisy_weights(class: usize, side: usize) -> Weights {
         width: side,
         height: side,
         channels: 3,
-        values: noise(side * side * 3)
-            .iter()
-            .map(|&byte| f32::from(byte) - 128.0)
-            .collect(),
+        values: noise(side * side * 3).iter().map(|&byte| f32::from(byte) - 128.0).collect(),
     }
 }
 
 #[test]
 fn a_hundred_classes_of_noise_stay_under_five_megabytes() {
-    let classes: Vec<String> = (0..100)
-        .map(|class| format!("class number {class}"))
-        .collect();
-    let metrics = Metrics {
-        classes: classes.clone(),
-        ..run(0.1, &[0.5; 2000])
-    };
+    let classes: Vec<String> = (0..100).map(|class| format!("class number {class}")).collect();
+    let metrics = Metrics { classes: classes.clone(), ..run(0.1, &[0.5; 2000]) };
     let mut analysis = Analysis {
         classes,
         confusion: vec![vec![10; 100]; 100],
@@ -143,19 +110,12 @@ fn a_hundred_classes_of_noise_stay_under_five_megabytes() {
     let weights: Vec<_> = (0..100).map(|class| noisy_weights(class, 112)).collect();
     let page = run_page(&metrics, &analysis, &weights).unwrap();
     assert!(page.len() < 5_000_000, "{} bytes", page.len());
-    assert_says(
-        &page,
-        &["Answer Pictures class number 41 class number 7 99"],
-    );
+    assert_says(&page, &["Answer Pictures class number 41 class number 7 99"]);
 }
 
 #[test]
 fn a_sweep_chooses_on_validation_and_never_on_test() {
-    let runs = [
-        validated(0.1, 60, 95),
-        validated(0.01, 90, 75),
-        validated(0.001, 88, 80),
-    ];
+    let runs = [validated(0.1, 60, 95), validated(0.01, 90, 75), validated(0.001, 88, 80)];
     assert_eq!(best_run(&runs), Some(1));
     assert_says(
         &sweep_page(&runs).unwrap(),
@@ -186,20 +146,10 @@ fn inconsistent_input_is_an_error() {
     };
     let is_mismatch = |error| matches!(error, Error::ClassMismatch { .. });
     let is_misshapen = |error| matches!(error, Error::PictureShape { .. });
-    assert!(is_mismatch(spoiled(
-        |analysis| analysis.confusion[1].clear()
-    )));
-    assert!(is_mismatch(spoiled(
-        |analysis| analysis.mistakes[0].truth = 2
-    )));
-    assert!(is_misshapen(spoiled(|analysis| analysis.mistakes[0]
-        .picture
-        .width = 0)));
-    assert!(is_misshapen(spoiled(|analysis| analysis.mistakes[0]
-        .picture
-        .width = usize::MAX)));
-    assert!(is_misshapen(spoiled(|analysis| analysis.mistakes[0]
-        .picture
-        .channels = 2)));
+    assert!(is_mismatch(spoiled(|analysis| analysis.confusion[1].clear())));
+    assert!(is_mismatch(spoiled(|analysis| analysis.mistakes[0].truth = 2)));
+    assert!(is_misshapen(spoiled(|analysis| analysis.mistakes[0].picture.width = 0)));
+    assert!(is_misshapen(spoiled(|analysis| analysis.mistakes[0].picture.width = usize::MAX)));
+    assert!(is_misshapen(spoiled(|analysis| analysis.mistakes[0].picture.channels = 2)));
     assert!(matches!(sweep_page(&[]), Err(Error::Empty)));
 }

@@ -5,10 +5,7 @@ use crate::samples::run;
 /// The heights of the points of the one curve that has `count` points. SVG's grow downwards.
 fn heights(svg: &str, count: usize) -> Vec<f64> {
     let height = |point: &str| point.split_once(',').unwrap().1.parse().unwrap();
-    let lines = svg
-        .split("points=\"")
-        .skip(1)
-        .map(|rest| rest.split('"').next().unwrap());
+    let lines = svg.split("points=\"").skip(1).map(|rest| rest.split('"').next().unwrap());
     let mut lines = lines.map(|points| points.split_whitespace().map(height).collect::<Vec<_>>());
     lines.find(|line| line.len() == count).unwrap()
 }
@@ -28,9 +25,7 @@ fn costs_are_placed_linearly_or_by_their_logarithm() {
 
 #[test]
 fn each_run_is_labelled_by_its_rate() {
-    let runs: Vec<Metrics> = (1..=12)
-        .map(|rate| run(f64::from(rate) / 1000.0, &[0.7]))
-        .collect();
+    let runs: Vec<Metrics> = (1..=12).map(|rate| run(f64::from(rate) / 1000.0, &[0.7])).collect();
     let svg = cost_plot(&runs).unwrap();
     assert!(svg.starts_with(r#"<svg width="720""#) && svg.contains("http://www.w3.org/2000/svg"));
     assert_eq!(svg.matches("learning rate ").count(), 12);

@@ -22,9 +22,8 @@ pub fn score(correct: usize, total: usize) -> Score {
 
 /// A full-batch run with the given cost at every hundredth step.
 pub fn run(learning_rate: f64, costs: &[f64]) -> Metrics {
-    let costs: Vec<Cost> = ((0..).step_by(100).zip(costs))
-        .map(|(step, &cost)| Cost { step, cost })
-        .collect();
+    let costs: Vec<Cost> =
+        ((0..).step_by(100).zip(costs)).map(|(step, &cost)| Cost { step, cost }).collect();
     let epoch = |cost: &Cost| Epoch {
         epoch: cost.step + 1,
         step: cost.step + 1,
@@ -41,11 +40,7 @@ pub fn run(learning_rate: f64, costs: &[f64]) -> Metrics {
         folder: "runs".into(),
         command: "purr train pets --seed 7".into(),
         classes: names(&["dog", AWKWARD]),
-        layers: vec![LayerSummary {
-            name: "dense".into(),
-            output: "1".into(),
-            parameters: 12_289,
-        }],
+        layers: vec![LayerSummary { name: "dense".into(), output: "1".into(), parameters: 12_289 }],
         learning_rate,
         steps: costs.len() * 100,
         kept_step: costs.len() * 100,
@@ -55,12 +50,7 @@ pub fn run(learning_rate: f64, costs: &[f64]) -> Metrics {
         validation: None,
         test: Some(score(35, 50)),
         warnings: Vec::new(),
-        seconds: Seconds {
-            load: 0.01,
-            features: 0.0,
-            train: 0.05,
-            steps: 0.04,
-        },
+        seconds: Seconds { load: 0.01, features: 0.0, train: 0.05, steps: 0.04 },
     }
 }
 
@@ -76,12 +66,7 @@ pub fn noise(count: usize) -> Vec<u8> {
 
 pub fn mistake(side: usize) -> Mistake {
     Mistake {
-        picture: Picture {
-            width: side,
-            height: side,
-            channels: 3,
-            bytes: noise(side * side * 3),
-        },
+        picture: Picture { width: side, height: side, channels: 3, bytes: noise(side * side * 3) },
         name: "rex.jpg".into(),
         truth: 0,
         predicted: 1,

@@ -48,15 +48,9 @@ impl Reply {
         let mut reader = BufReader::new(stream);
         let mut head = String::new();
         while !head.ends_with("\r\n\r\n") {
-            assert_ne!(
-                reader.read_line(&mut head).unwrap(),
-                0,
-                "the server hung up"
-            );
+            assert_ne!(reader.read_line(&mut head).unwrap(), 0, "the server hung up");
         }
-        let length = head
-            .lines()
-            .find_map(|line| line.strip_prefix("content-length: "));
+        let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
         let mut body = vec![0; length.unwrap().parse().unwrap()];
         reader.read_exact(&mut body).unwrap();
         let status = head.split(' ').nth(1).unwrap().parse().unwrap();

@@ -31,11 +31,7 @@ fn inspect_adds_what_the_model_saw() {
 fn a_form_gives_its_first_file() {
     let (client, _) = serve();
     let post = |body: &str| {
-        client.post(
-            "/predict",
-            &["Content-Type: multipart/form-data; boundary=X"],
-            body.as_bytes(),
-        )
+        client.post("/predict", &["Content-Type: multipart/form-data; boundary=X"], body.as_bytes())
     };
     let note = "--X\r\nContent-Disposition: form-data; name=\"note\"\r\n\r\nhello\r\n";
     let file =
@@ -50,20 +46,12 @@ fn the_page_and_the_model_are_described_and_nothing_else_is_served() {
     let (client, _) = serve();
     let page = client.get("/");
     assert!(page.head.contains("content-type: text/html; charset=utf-8"));
-    assert!(
-        page.head
-            .contains("content-security-policy: default-src 'self'")
-    );
+    assert!(page.head.contains("content-security-policy: default-src 'self'"));
     assert_eq!(
         client.get("/model").json(),
         json!({"title": "pets", "classes": ["<b>猫 & co", "dog"], "grey": true})
     );
-    for path in [
-        "/Cargo.toml",
-        "/../Cargo.toml",
-        "/%2e%2e/Cargo.toml",
-        "/page/main.js",
-    ] {
+    for path in ["/Cargo.toml", "/../Cargo.toml", "/%2e%2e/Cargo.toml", "/page/main.js"] {
         assert_eq!(client.get(path).status, 404, "{path}");
     }
     assert_eq!(client.get("/predict").status, 405);
@@ -85,11 +73,7 @@ fn only_local_hosts_and_the_page_itself_are_answered() {
         ("Accept: */*", 403),
     ] {
         let request = format!("POST /predict HTTP/1.1\r\n{headers}\r\nContent-Length: 1\r\n\r\nx");
-        assert_eq!(
-            Reply::read(client.send(&request)).status,
-            status,
-            "{headers}"
-        );
+        assert_eq!(Reply::read(client.send(&request)).status, status, "{headers}");
     }
 }
 
@@ -98,10 +82,7 @@ fn bad_uploads_get_a_message_and_leave_the_server_working() {
     let (client, _) = serve();
     assert_eq!(client.post("/predict", &[], b"").status, 400);
     let unreadable = client.post("/predict", &[], model::UNREADABLE);
-    assert_eq!(
-        (unreadable.status, unreadable.json()),
-        (400, json!({"error": "not a picture"}))
-    );
+    assert_eq!((unreadable.status, unreadable.json()), (400, json!({"error": "not a picture"})));
     // More crashes than there are turns at the model, to show that none is lost.
     for _ in 0..5 {
         assert_eq!(client.post("/predict", &[], model::FATAL).status, 500);
@@ -114,14 +95,8 @@ fn bad_uploads_get_a_message_and_leave_the_server_working() {
 fn the_size_limit_holds_however_the_size_is_given() {
     let (client, _) = serve();
     let limit = UPLOAD_LIMIT as usize;
-    assert_eq!(
-        client.post("/predict", &[], &vec![1; limit]).json()["sum"],
-        limit
-    );
-    assert_eq!(
-        client.post("/predict", &[], &vec![1; limit + 1]).status,
-        413
-    );
+    assert_eq!(client.post("/predict", &[], &vec![1; limit]).json()["sum"], limit);
+    assert_eq!(client.post("/predict", &[], &vec![1; limit + 1]).status, 413);
 
     let only_declared = client.start("POST /predict", &["Content-Length: 99999999999"]);
     assert_eq!(Reply::read(only_declared).status, 413);
@@ -138,10 +113,7 @@ fn the_size_limit_holds_however_the_size_is_given() {
 fn stalled_clients_hold_up_nobody() {
     let (client, _) = serve();
     let stall = |client: Client| {
-        [
-            client.send("POST /pre"),
-            client.start("POST /predict", &["Content-Length: 3"]),
-        ]
+        [client.send("POST /pre"), client.start("POST /predict", &["Content-Length: 3"])]
     };
     let mut stalled: Vec<_> = (0..60).flat_map(|_| stall(client)).collect();
     assert_eq!(client.post("/predict", &[], b"abc").status, 200);
@@ -157,9 +129,7 @@ fn fifty_clients_each_get_their_own_answer_a_few_at_a_time() {
     thread::scope(|scope| {
         for index in 1..=50 {
             scope.spawn(move || {
-                let answer = client
-                    .post("/predict", &[], &vec![2; index * 10_000])
-                    .json();
+                let answer = client.post("/predict", &[], &vec![2; index * 10_000]).json();
                 assert_eq!(answer["sum"], index * 20_000);
             });
         }
@@ -171,8 +141,5 @@ fn fifty_clients_each_get_their_own_answer_a_few_at_a_time() {
 fn a_taken_port_is_an_error() {
     let first = Server::bind(0).unwrap();
     assert!(first.address().ip().is_loopback());
-    assert!(matches!(
-        Server::bind(first.address().port()),
-        Err(Error::Bind { .. })
-    ));
+    assert!(matches!(Server::bind(first.address().port()), Err(Error::Bind { .. })));
 }

@@ -54,10 +54,8 @@ impl Classifier for ByteCounter {
 /// Starts a server that lasts as long as the tests.
 pub fn serve() -> (Client, Arc<Load>) {
     let load = Arc::<Load>::default();
-    let model = ByteCounter {
-        classes: vec!["<b>猫 & co".into(), "dog".into()],
-        load: load.clone(),
-    };
+    let model =
+        ByteCounter { classes: vec!["<b>猫 & co".into(), "dog".into()], load: load.clone() };
     let server = Server::bind(0).unwrap();
     let client = Client(server.address());
     thread::spawn(move || server.run("pets", model).unwrap());

@@ -7,6 +7,7 @@ use purr_kernels::{log_softmax, weighted_total};
 /// How much each example's cost depends on each class: one-hot rows, smoothed, weighted and divided
 /// by the batch size.
 #[derive(Clone)]
+#[allow(clippy::large_enum_variant)]
 pub enum Targets {
     /// Each `[batch, 1]`: the weight of the first class, and of both together.
     OneNeuron { first: Tensor<2>, both: Tensor<2> },
@@ -18,7 +19,9 @@ pub enum Targets {
 pub fn cross_entropy(logits: Tensor<2>, targets: &Targets) -> Tensor<1> {
     match targets.clone() {
         // The second class has log p = log_sigmoid(z), and the first log (1 - p) = log_sigmoid(z) - z.
-        Targets::OneNeuron { first, both } => { weighted_total(logits.clone(), first) - weighted_total(log_sigmoid(logits), both) }
+        Targets::OneNeuron { first, both } => {
+            weighted_total(logits.clone(), first) - weighted_total(log_sigmoid(logits), both)
+        }
         Targets::OnePerClass(weights) => -weighted_total(log_softmax(logits), weights),
     }
 }

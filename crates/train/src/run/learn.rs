@@ -7,6 +7,7 @@ use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor, TensorData};
 use purr_models::{Blueprint, Network, read_values};
 
+use super::centre::Centre;
 use super::folder::{CHECKPOINT, FINE_TUNE_CHECKPOINT};
 use super::material::{Material, Part};
 use super::span::Span;
@@ -44,14 +45,7 @@ impl Learner<'_> {
             observer: self.observer,
         };
         let mut fitted = if network.backbone.take().is_some() {
-            // The examples are the frozen backbone's features, which only the head sees.
-            fit(
-                network,
-                Lesson {
-                    recipe: &Recipe { augment: Augment::default(), ..self.recipe.clone() },
-                    ..lesson
-                },
-            )?
+            fit_head(network, lesson)?
         } else if let Some(span) = Span::if_worthwhile(self.recipe, lesson.train, lesson.validation)
         {
             self.fit_in_span(&span, network, lesson)?
@@ -160,4 +154,24 @@ impl Learner<'_> {
         frozen.step_seconds += tuned.step_seconds;
         Ok(frozen)
     }
+}
+
+/// The examples are a frozen backbone's features, so `network` is only the head.
+fn fit_head(network: Network, lesson: Lesson) -> Result<Fitted<Network>> {
+    let lesson = Lesson {
+        recipe: &Recipe { augment: Augment::default(), ..lesson.recipe.clone() },
+        ..lesson
+    };
+    if !lesson.recipe.intercept {
+        return fit(network, lesson);
+    }
+    let centre = Centre::of(lesson.train);
+    let (train, validation) = (
+        centre.subtract_from(lesson.train),
+        lesson.validation.map(|examples| centre.subtract_from(examples)),
+    );
+    let mut fitted =
+        fit(network, Lesson { train: &train, validation: validation.as_ref(), ..lesson })?;
+    centre.fold_into(fitted.model.head.linear_mut())?;
+    Ok(fitted)
 }

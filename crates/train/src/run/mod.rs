@@ -1,5 +1,6 @@
 //! A whole run: from the user's data and recipe to a finished run folder.
 
+mod centre;
 mod features;
 mod folder;
 mod learn;

@@ -1,10 +1,10 @@
 //! Transformed patches, filters and products.
 
-use super::POINTS;
 use super::transforms::{Filter, FilterBackward, transform};
+use super::{PATCH, POINTS};
 use crate::cpu::matrix::{Matrix, MatrixMut};
 use crate::cpu::memory::{LINE, Scratch, unwritten};
-use crate::cpu::simd::*;
+use crate::cpu::simd::vectorized;
 use crate::cpu::threads::{MEMORY_COST, Shares};
 
 /// One matrix for each of the 36 points.
@@ -32,17 +32,15 @@ impl Points {
         let (row_stride, point_stride) = (points.row_stride, points.point_stride);
         let shares = Shares::new(dims[0], POINTS * dims[0] * dims[1] * MEMORY_COST);
         let all = MatrixMut::new(&mut points.values, point_stride);
-        let blocks = all.into_blocks(&[0..POINTS; 1], &shares.scaled(row_stride));
-        shares.run_on(blocks, |rows, mut block| {
+        let every_point = 0..POINTS;
+        shares.run_on(all.into_blocks(&[every_point], &shares.scaled(row_stride)), |rows, mut block| {
             for (index, row) in rows.enumerate() {
-                let taps: [_; 9] = std::array::from_fn(|tap| tap_row(tap, row));
-                vectorized!(simd => for at in (0..dims[1]).step_by(lanes(simd)) {
-                    transform::<_, Filter, _, _>(
-                        simd,
-                        #[inline(always)] |tap| load(simd, &taps[tap][at..]),
-                        #[inline(always)] |point, value| store(simd, value, &mut block.target.row(point)[index * row_stride + at..]),
-                    );
-                })
+                let taps: [_; 9] = std::array::from_fn(|tap| tap_row(tap, row)[..dims[1]].as_ptr());
+                let targets: [_; POINTS] = std::array::from_fn(|point| block.target.row(point)[index * row_stride..][..dims[1]].as_mut_ptr());
+                // SAFETY: every pointer was just taken from a slice of `dims[1]` floats.
+                vectorized!(simd => unsafe {
+                    transform::<_, Filter, _, _>(simd, dims[1], |y, x| taps[3 * y + x], |y, x| targets[PATCH * y + x])
+                });
             }
         });
         points
@@ -51,15 +49,12 @@ impl Points {
     /// The backward pass of [`Self::of_filters`]: the nine taps' matrices, one after another.
     pub fn into_taps(self) -> Vec<f32> {
         let [rows, columns] = self.dims;
-        let mut taps = unwritten(9 * rows * columns);
+        let mut taps = unwritten::<f32>(9 * rows * columns);
+        let start = taps.as_mut_ptr();
         vectorized!(simd => for row in 0..rows {
-            for at in (0..columns).step_by(lanes(simd)) {
-                transform::<_, FilterBackward, _, _>(
-                    simd,
-                    #[inline(always)] |point| self.load(simd, point, row, at),
-                    #[inline(always)] |tap, value| store(simd, value, &mut taps[(tap * rows + row) * columns..][at..columns]),
-                );
-            }
+            let target = |y, x| start.wrapping_add(((3 * y + x) * rows + row) * columns);
+            // SAFETY: `taps` has `rows` rows of `columns` floats for each tap, as `self` has for each point.
+            unsafe { transform::<_, FilterBackward, _, _>(simd, columns, self.row(row), target) };
         });
         taps
     }
@@ -80,22 +75,20 @@ impl Points {
         )
     }
 
+    /// Where this row starts at each point of the 6x6 square.
     #[inline(always)]
-    pub fn load<S: Simd>(&self, simd: S, point: usize, row: usize, column: usize) -> Vector<S> {
-        let start = point * self.point_stride + row * self.row_stride;
-        load(simd, &self.values[start + column..start + self.dims[1]])
+    pub fn row(&self, row: usize) -> impl Fn(usize, usize) -> *const f32 {
+        assert!(row < self.dims[0]);
+        let (start, stride) =
+            (self.values.as_ptr().wrapping_add(row * self.row_stride), self.point_stride);
+        move |y, x| start.wrapping_add((PATCH * y + x) * stride)
     }
 
     #[inline(always)]
-    pub fn store<S: Simd>(
-        &mut self,
-        simd: S,
-        point: usize,
-        row: usize,
-        column: usize,
-        value: Vector<S>,
-    ) {
-        let start = point * self.point_stride + row * self.row_stride + column;
-        value.store_slice(&mut self.values[start..start + lanes(simd)]);
+    pub fn row_mut(&mut self, row: usize) -> impl Fn(usize, usize) -> *mut f32 {
+        assert!(row < self.dims[0]);
+        let (start, stride) =
+            (self.values.as_mut_ptr().wrapping_add(row * self.row_stride), self.point_stride);
+        move |y, x| start.wrapping_add((PATCH * y + x) * stride)
     }
 }

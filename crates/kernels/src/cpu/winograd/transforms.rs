@@ -7,31 +7,75 @@ pub trait Transform<const FROM: usize, const TO: usize> {
     fn apply<S: Simd>(values: [Vector<S>; FROM]) -> [Vector<S>; TO];
 }
 
-/// Applies `T` down the columns of a square, then along its rows. Indices count row after row.
+/// Applies `T` down the columns of a square of pixels, then along its rows, for each of `channels`.
+///
+/// # Safety
+/// For every `(y, x)` of their squares, `source` must give `channels` floats to read, and `target`
+/// as many to write.
 #[inline(always)]
-#[allow(clippy::needless_range_loop)]
-pub fn transform<S: Simd, T: Transform<FROM, TO>, const FROM: usize, const TO: usize>(
+pub unsafe fn transform<S: Simd, T: Transform<FROM, TO>, const FROM: usize, const TO: usize>(
     simd: S,
-    read: impl Fn(usize) -> Vector<S>,
-    mut write: impl FnMut(usize, Vector<S>),
+    channels: usize,
+    source: impl Fn(usize, usize) -> *const f32,
+    target: impl Fn(usize, usize) -> *mut f32,
+) {
+    let whole = channels - channels % lanes(simd);
+    // SAFETY: the caller's promise, and these ranges lie within `0..channels`.
+    unsafe {
+        for at in (0..whole).step_by(lanes(simd)) {
+            transform_vector::<S, T, FROM, TO>(simd, at, lanes(simd), &source, &target);
+        }
+        if whole < channels {
+            transform_vector::<S, T, FROM, TO>(simd, whole, channels - whole, &source, &target);
+        }
+    }
+}
+
+/// A loop of up to six turns, written out so that the square stays in registers.
+macro_rules! unrolled {
+    (for $index:ident in ..$count:ident $body:block) => {
+        unrolled!(@turns $index $count $body 0 1 2 3 4 5)
+    };
+    (@turns $index:ident $count:ident $body:block $($turn:literal)*) => {{$(
+        if const { $turn < $count } {
+            let $index = const { $turn % $count };
+            $body
+        }
+    )*}};
+}
+
+/// # Safety
+/// As [`transform`], for the channels `at..at + len`.
+#[inline(always)]
+unsafe fn transform_vector<S: Simd, T: Transform<FROM, TO>, const FROM: usize, const TO: usize>(
+    simd: S,
+    at: usize,
+    len: usize,
+    source: &impl Fn(usize, usize) -> *const f32,
+    target: &impl Fn(usize, usize) -> *mut f32,
 ) {
     let mut halfway = [[splat(simd, 0.0); FROM]; TO];
-    for x in 0..FROM {
+    unrolled!(for x in ..FROM {
         let mut column = [splat(simd, 0.0); FROM];
-        for y in 0..FROM {
-            column[y] = read(y * FROM + x);
-        }
+        unrolled!(for y in ..FROM {
+            // SAFETY: the caller's promise.
+            column[y] =
+                load(simd, unsafe { std::slice::from_raw_parts(source(y, x).add(at), len) });
+        });
         let column = T::apply::<S>(column);
-        for y in 0..TO {
+        unrolled!(for y in ..TO {
             halfway[y][x] = column[y];
-        }
-    }
-    for y in 0..TO {
+        });
+    });
+    unrolled!(for y in ..TO {
         let row = T::apply::<S>(halfway[y]);
-        for x in 0..TO {
-            write(y * TO + x, row[x]);
-        }
-    }
+        unrolled!(for x in ..TO {
+            // SAFETY: the caller's promise.
+            store(simd, row[x], unsafe {
+                std::slice::from_raw_parts_mut(target(y, x).add(at), len)
+            });
+        });
+    });
 }
 
 /// The paper's B^T.
