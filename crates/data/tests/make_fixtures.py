@@ -12,9 +12,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import h5py  # type: ignore[import-untyped]
+import h5py
 import numpy as np
-import pandas as pd  # type: ignore[import-untyped]
+import pandas as pd
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -61,9 +61,7 @@ def hdf5(name: str, arrays: dict[str, Any], **storage: Any) -> None:
             file.create_dataset(key, data=array, **storage)
 
 
-def usual(
-    pixels: Any = X, test: Any = TEST_X, labels: Change | None = None
-) -> dict[str, Any]:
+def usual(pixels: Any = X, test: Any = TEST_X, labels: Change | None = None) -> dict[str, Any]:
     y, test_y = (Y, TEST_Y) if labels is None else (labels(Y), labels(TEST_Y))
     return {"x_train": pixels, "y_train": y, "x_test": test, "y_test": test_y}
 
@@ -136,9 +134,7 @@ def label_forms() -> None:
 
 
 def containers() -> None:
-    hdf5(
-        "grey/plain.h5", {"X_train": X, "Y_Train": Y, "XTest": TEST_X, "ytest": TEST_Y}
-    )
+    hdf5("grey/plain.h5", {"X_train": X, "Y_Train": Y, "XTest": TEST_X, "ytest": TEST_Y})
     groups = {"train/data": X / 255, "train/target": Y.astype(">i2")}
     groups |= {"test/data": TEST_X / 255, "test/target": TEST_Y}
     hdf5("grey/groups.hdf5", groups, compression="gzip", shuffle=True)
@@ -153,15 +149,13 @@ def containers() -> None:
     train = OrderedDict(images=list(X), labels=list(Y))
     test = {b"images": TEST_X.tolist(), b"labels": TEST_Y.tolist()}
     write("grey/lists.pickle", pickle.dumps({"train": train, "test": test}, 4))
-    zipped = [list(zip(X, Y.tolist())), list(zip(TEST_X, TEST_Y.tolist()))]
+    zipped = [list(zip(x, y.tolist(), strict=True)) for x, y in [(X, Y), (TEST_X, TEST_Y)]]
     write("grey/zipped.pkl", pickle.dumps(zipped, 4))
     dumps = [pickle.dumps(array, 4) for array in (X, Y, TEST_X, TEST_Y)]
     write("grey/four-dumps.pkl", b"".join(dumps))
     np.save(place("grey/dict.npy"), np.array(usual(), dtype=object))
-    planes = [
-        x.transpose(0, 3, 1, 2).copy().transpose(0, 2, 3, 1) for x in (RGB, TEST_RGB)
-    ]
-    write("colour/transposed.pkl", pickle.dumps(usual(*planes), 5))
+    planes = [x.transpose(0, 3, 1, 2).copy().transpose(0, 2, 3, 1) for x in (RGB, TEST_RGB)]
+    write("colour/transposed.pkl", pickle.dumps(usual(planes[0], planes[1]), 5))
 
     write("grey/idx/train-images-idx3-ubyte.gz", idx(X, 0x08, "u1"))
     write("grey/idx/train-labels-idx1-ubyte.gz", idx(Y, 0x08, "u1"))
@@ -233,16 +227,10 @@ def pictures() -> None:
     }
     for name, (image, settings) in cases.items():
         image.save(place(f"pictures/{name}"), **settings)
-        decoded = (
-            picture.convert("L")
-            if image is deep
-            else Image.open(ROOT / "pictures" / name)
-        )
+        decoded = picture.convert("L") if image is deep else Image.open(ROOT / "pictures" / name)
         white = Image.new("RGBA", picture.size, "white")
         opaque = Image.alpha_composite(white, decoded.convert("RGBA")).convert("RGB")
-        opaque.resize((14, 10), Image.Resampling.BICUBIC).save(
-            place(f"pillow/{name}.png")
-        )
+        opaque.resize((14, 10), Image.Resampling.BICUBIC).save(place(f"pillow/{name}.png"))
 
     noise = np.random.default_rng(0).integers(0, 256, (30, 44, 3), np.uint8)
     source = Image.fromarray(noise)

@@ -7,7 +7,7 @@ use half::f16;
 use super::numbers::{BLOCK, WHAT};
 use super::{Data, Numbers, read_parallel};
 use crate::error::{Flaw, Parsed, refuse};
-use crate::memory::reserve;
+use crate::memory::zeros;
 use crate::{check_memory, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -165,12 +165,10 @@ pub(crate) fn check_text_memory(count: usize, bytes: usize) -> Parsed<()> {
     Ok(check_memory((count * (bytes + 2 * size_of::<String>())) as u64, "its text")?)
 }
 
-/// Reads exactly `count` bytes, touching no more memory than the stream really has.
-pub(crate) fn read_bytes(stream: impl Read, count: usize) -> Parsed<Vec<u8>> {
-    let mut bytes = Vec::new();
-    reserve(&mut bytes, limits::element_count(&[count], 1)?, WHAT)?;
-    match stream.take(count as u64).read_to_end(&mut bytes)? == count {
-        true => Ok(bytes),
-        false => Err(Flaw::truncated()),
-    }
+/// Reads exactly `count` bytes. Zeroed memory is only promised until it is written, so a damaged
+/// length costs no more than the stream really has.
+pub(crate) fn read_bytes(mut stream: impl Read, count: usize) -> Parsed<Vec<u8>> {
+    let mut bytes = zeros(limits::element_count(&[count], 1)?, WHAT)?;
+    stream.read_exact(&mut bytes)?;
+    Ok(bytes)
 }

@@ -108,6 +108,15 @@ fn headings_find_the_label_and_order_the_pixels() {
 }
 
 #[test]
+fn row_numbers_without_a_header_are_told_from_labels() {
+    assert_read(
+        changed(false, |index, row| row.insert(0, (20 - index).to_string())),
+        "index first",
+    );
+    assert_refused(read(changed(false, |_, row| row.push("9".into())), None), &["38 columns"]);
+}
+
+#[test]
 fn a_table_without_labels_is_for_predicting() {
     for with_header in [true, false] {
         let dataset = read(changed(with_header, |_, row| drop(row.remove(0))), None).unwrap();

@@ -18,6 +18,8 @@ pub(super) struct Columns {
     pub label_array: String,
     /// How many empty columns stand before a table that has no header.
     pub margin: usize,
+    /// With no header and two columns too many, the first may be pandas' index.
+    pub row_numbers: Option<usize>,
     /// The headings of columns that are neither pixels, the label nor identifiers.
     pub unused: Vec<String>,
     /// Whether the label is the first column only because nothing says otherwise.
@@ -38,7 +40,14 @@ impl Columns {
             }
             None => {
                 let margin = (0..width).take_while(|&column| first_row.is_blank(column)).count();
-                Self { width, margin, pixels: (margin..width).collect(), ..Self::default() }
+                let is_picture = |others: usize| {
+                    Shape::square((width - margin).saturating_sub(others)).is_some()
+                };
+                let row_numbers =
+                    (is_picture(2) && !is_picture(1) && !is_picture(0)).then_some(margin);
+                let pixels =
+                    (margin..width).filter(|&column| Some(column) != row_numbers).collect();
+                Self { width, margin, row_numbers, pixels, ..Self::default() }
             }
         };
         let chosen = option.and_then(|option| match option.parse::<usize>() {

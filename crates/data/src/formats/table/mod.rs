@@ -5,6 +5,7 @@ mod columns;
 mod dialect;
 mod headings;
 
+use std::collections::HashSet;
 use std::io::{Cursor, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -68,6 +69,7 @@ struct Table {
     text_label_lines: Vec<u64>,
     /// The last pixel of each row, which shows whether the labels were there after all.
     last_pixels: Vec<f32>,
+    row_numbers: HashSet<Vec<u8>>,
     row_values: Vec<f32>,
 }
 
@@ -83,6 +85,14 @@ impl Table {
         if !(0..self.columns.margin).all(|column| row.is_blank(column)) {
             refuse!(
                 "line {line} begins with a value, but the first row with an empty cell; fill that cell in"
+            );
+        }
+        let repeats = |column| {
+            Some(column) != self.columns.label && !self.row_numbers.insert(row.raw(column).into())
+        };
+        if self.columns.row_numbers.is_some_and(repeats) {
+            refuse!(
+                "has {width} columns, two more than a square picture, and the first does not number the rows; remove the column that is neither label nor pixel"
             );
         }
         self.row_values.clear();
