@@ -74,7 +74,10 @@ fn a_damaged_file_is_refused_or_read_consistently_and_our_parsers_never_panic() 
         for mut file in files.iter().cycle().take(6000).cloned() {
             mutate(&mut file, &mut random);
             fs::write(folder.join("mutant"), file).unwrap();
-            match open(folder.join("mutant")) {
+            let outcome = open(folder.join("mutant"));
+            // Overwriting a file instead makes some file systems wait for the disk.
+            fs::remove_file(folder.join("mutant")).unwrap();
+            match outcome {
                 Ok(dataset) => {
                     assert_consistent(&dataset);
                     accepted += 1;
