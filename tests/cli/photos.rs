@@ -65,7 +65,10 @@ fn fine_tuning_changes_every_weight_but_no_batch_norm_statistic() {
     for kind in [MobileNetV3, ResNet18, DinoV2].into_iter().filter(|&kind| has_weights(kind)) {
         let [(frozen, _), (tuned, metrics)] = ["", "--fine-tune"].map(|flag| {
             let run = format!("{}{flag}", kind.name());
-            let metrics = purr.json(&format!("train data --model {} --validation 0 --iterations 1 --lr 0.0001 {flag} --out {run}", kind.name()));
+            let metrics = purr.json(&format!(
+                "train data --model {} --validation 0 --iterations 1 --lr 0.1 {flag} --out {run}",
+                kind.name()
+            ));
             (tensor_file::read(&purr.path(&format!("{run}/model.safetensors"))).unwrap(), metrics)
         });
         // These have no gradient in PyTorch either: one cancels in softmax, and one gate is saturated.

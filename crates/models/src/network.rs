@@ -22,6 +22,17 @@ pub enum Head {
     Softmax(Softmax),
 }
 
+impl Network {
+    /// The layer that meets the pixels, if it is a dense one.
+    pub fn first_dense(&mut self) -> Option<&mut Dense> {
+        match (&self.backbone, self.layers.first_mut()) {
+            (None, Some(Layer::Dense(dense))) => Some(dense),
+            (None, None) => Some(self.head.linear_mut()),
+            _ => None,
+        }
+    }
+}
+
 impl Head {
     pub fn linear(&self) -> &Dense {
         let (Self::Logistic(Logistic { linear }) | Self::Softmax(Softmax { linear })) = self;

@@ -38,7 +38,4 @@ class Backbone(nn.Module):
     def forward(self, pictures: Tensor) -> Tensor:
         normalized = (pictures / 255 - IMAGENET_MEAN) / IMAGENET_STD
         output = self.network(normalized.permute(0, 3, 1, 2))
-        if not self.is_transformer:
-            return output
-        tokens = output.last_hidden_state
-        return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
+        return output.pooler_output if self.is_transformer else output

@@ -120,6 +120,13 @@ fn pad(shape: Geometry, input: &[f32]) -> Cow<'_, [f32]> {
     Cow::Owned(padded)
 }
 
+/// Out of line, or the compiler would merge it with the fixed-size copy into one slow call.
+#[cold]
+#[inline(never)]
+fn copy_last_values(source: &[f32], target: &mut [f32]) {
+    target[..source.len()].copy_from_slice(source);
+}
+
 /// Where things lie in padded pictures.
 #[derive(Clone, Copy)]
 struct Padded {
@@ -201,7 +208,7 @@ impl Padded {
                         (&padded[start + at..], &mut scratch[filled + at..][..SIZE]);
                     match source.first_chunk::<SIZE>() {
                         Some(whole) => target.copy_from_slice(whole),
-                        None => target[..source.len()].copy_from_slice(source),
+                        None => copy_last_values(source, target),
                     }
                     at += SIZE;
                 }

@@ -13,8 +13,7 @@ use crate::Init;
 use crate::layers::{Conv, Dense};
 use crate::tensor_file::Tensors;
 
-pub const FEATURES: usize = 2 * WIDTH;
-const WIDTH: usize = 384;
+pub const WIDTH: usize = 384;
 pub const MLP_WIDTH: usize = 4 * WIDTH;
 pub const TOKENS: usize = GRID * GRID + 1;
 const PATCH: usize = 14;
@@ -42,7 +41,7 @@ impl DinoV2 {
         }
     }
 
-    /// `[batch, 224, 224, 3]` to `[batch, 768]`: the class token, then the mean of the patches' tokens.
+    /// `[batch, 224, 224, 3]` to `[batch, 384]`
     pub fn forward(&self, pictures: Tensor<4>) -> Tensor<2> {
         let (batch, device) = (pictures.dims()[0], pictures.device());
         let patches: Tensor<3> = self.projection.forward(pictures, Finish::default()).flatten(1, 2);
@@ -51,13 +50,15 @@ impl DinoV2 {
         let class_tokens = first(patches.clone()) * 0.0 + self.cls_token.val();
         let mut tokens =
             Tensor::cat(vec![class_tokens, patches], 1) + self.position_embeddings.val();
-        for block in &self.layer {
-            tokens = block.refine(block.attend(tokens));
+        for (index, block) in self.layer.iter().enumerate() {
+            tokens = block.attend(tokens);
+            // Nothing reads the patches after the last attention.
+            if index == DEPTH - 1 {
+                tokens = first(tokens);
+            }
+            tokens = block.refine(tokens);
         }
-        let tokens = self.layernorm.forward(tokens);
-        let of_class = first(tokens.clone());
-        let of_patches = (tokens.sum_dim(1) - of_class.clone()) / (TOKENS - 1) as f32;
-        Tensor::cat(vec![of_class, of_patches], 2).reshape([batch, FEATURES])
+        self.layernorm.forward(tokens).reshape([batch, WIDTH])
     }
 }
 

@@ -58,7 +58,7 @@ impl BackboneKind {
     /// How many features it finds in a picture.
     pub fn features(self) -> usize {
         match self {
-            Self::DinoV2 => dinov2::FEATURES,
+            Self::DinoV2 => dinov2::WIDTH,
             Self::MobileNetV3 => mobilenet::FEATURES,
             Self::ResNet18 => resnet::FEATURES,
         }

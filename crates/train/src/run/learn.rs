@@ -3,11 +3,9 @@
 use std::path::Path;
 use std::time::Instant;
 
-use burn::module::{Module, Param};
-use burn::tensor::{Device, Tensor, TensorData};
-use purr_models::{Blueprint, Network, read_values};
+use burn::module::Module;
+use purr_models::Network;
 
-use super::centre::Centre;
 use super::folder::{CHECKPOINT, FINE_TUNE_CHECKPOINT};
 use super::material::{Material, Part};
 use super::span::Span;
@@ -24,16 +22,13 @@ pub struct Learned {
 }
 
 pub struct Learner<'a> {
-    pub blueprint: &'a Blueprint,
     pub recipe: &'a Recipe,
     pub material: &'a Material,
-    pub device: &'a Device,
     pub folder: &'a Path,
     pub observer: &'a dyn Observer,
 }
 
 impl Learner<'_> {
-    /// Trains `network`, which was built from the blueprint.
     pub fn learn(&self, mut network: Network) -> Result<Learned> {
         let (material, started) = (self.material, Instant::now());
         let checkpoint = self.folder.join(CHECKPOINT);
@@ -45,17 +40,22 @@ impl Learner<'_> {
             observer: self.observer,
         };
         let mut fitted = if network.backbone.take().is_some() {
-            fit_head(network, lesson)?
+            // The examples are the frozen backbone's features, which only the head sees.
+            let recipe = &Recipe { augment: Augment::default(), ..self.recipe.clone() };
+            fit(network, Lesson { recipe, ..lesson })?
         } else if let Some(span) = Span::if_worthwhile(self.recipe, lesson.train, lesson.validation)
         {
-            self.fit_in_span(&span, network, lesson)?
+            span.fit(network, lesson)?
         } else {
             fit(network, lesson)?
         };
         let mut seconds = started.elapsed().as_secs_f64();
         let mut evaluations =
             self.evaluate_parts(|part| evaluate(&fitted.model, &part.examples))?;
-        fitted.model.backbone = material.backbone.as_ref().map(Module::valid);
+        if let Some((backbone, standard)) = &material.backbone {
+            standard.fold_into(fitted.model.head.linear_mut())?;
+            fitted.model.backbone = Some(backbone.valid());
+        }
 
         if let Some(recipe) = self.recipe.fine_tuning() {
             let started = Instant::now();
@@ -87,29 +87,6 @@ impl Learner<'_> {
         let [validation, test] = [&material.validation, &material.test]
             .map(|part| part.as_ref().map(&evaluate).transpose());
         Ok((evaluate(&material.train)?, validation?, test?))
-    }
-
-    fn fit_in_span(
-        &self,
-        span: &Span,
-        mut network: Network,
-        lesson: Lesson,
-    ) -> Result<Fitted<Network>> {
-        let (small, _) = Blueprint { input: span.train.pixels.shape, ..self.blueprint.clone() }
-            .build(self.recipe.seed, self.device)?;
-        let validation = lesson.validation.and_then(|examples| span.project(examples));
-        let fitted =
-            fit(small, Lesson { train: &span.train, validation: validation.as_ref(), ..lesson })?;
-
-        let (learned, linear) = (fitted.model.head.linear(), network.head.linear_mut());
-        let weights = TensorData::new(
-            span.to_pixel_weights(&read_values(learned.weight.val())?),
-            linear.weight.lazy_shape(),
-        );
-        linear.weight =
-            Param::initialized(linear.weight.id, Tensor::from_data(weights, self.device));
-        linear.bias = learned.bias.clone();
-        Ok(Fitted { model: network, ..fitted })
     }
 
     /// Goes on from `frozen`, and keeps it if fine-tuning validates no better.
@@ -154,24 +131,4 @@ impl Learner<'_> {
         frozen.step_seconds += tuned.step_seconds;
         Ok(frozen)
     }
-}
-
-/// The examples are a frozen backbone's features, so `network` is only the head.
-fn fit_head(network: Network, lesson: Lesson) -> Result<Fitted<Network>> {
-    let lesson = Lesson {
-        recipe: &Recipe { augment: Augment::default(), ..lesson.recipe.clone() },
-        ..lesson
-    };
-    if !lesson.recipe.intercept {
-        return fit(network, lesson);
-    }
-    let centre = Centre::of(lesson.train);
-    let (train, validation) = (
-        centre.subtract_from(lesson.train),
-        lesson.validation.map(|examples| centre.subtract_from(examples)),
-    );
-    let mut fitted =
-        fit(network, Lesson { train: &train, validation: validation.as_ref(), ..lesson })?;
-    centre.fold_into(fitted.model.head.linear_mut())?;
-    Ok(fitted)
 }

@@ -9,6 +9,7 @@ use purr_data::{
 use purr_models::{Architecture, Backbone};
 
 use super::features::Extractor;
+use super::standard::Standard;
 use crate::examples::{class_counts, labels_of};
 use crate::{Error, Event, Examples, Observer, Processor, Recipe, Result};
 
@@ -28,8 +29,8 @@ pub struct Part {
 pub struct Material {
     pub classes: Vec<String>,
     pub preparation: Preparation,
-    /// If there is one, the examples are its features.
-    pub backbone: Option<Backbone>,
+    /// If there is one, the examples are its features, in this standard form.
+    pub backbone: Option<(Backbone, Standard)>,
     pub train: Part,
     pub validation: Option<Part>,
     pub test: Option<Part>,
@@ -73,7 +74,7 @@ impl Material {
         check_classes(data, &train.examples.labels, &dataset.classes)?;
         let mut validation = reader
             .read_held_out(dataset.validation.as_ref().filter(|_| recipe.validation > 0.0))?;
-        let test = reader.read_held_out(dataset.test.as_ref())?;
+        let mut test = reader.read_held_out(dataset.test.as_ref())?;
         for (name, part) in [("validation", &validation), ("test", &test)] {
             part.iter().for_each(|part| reader.report_copies(&train, part, name));
         }
@@ -93,10 +94,16 @@ impl Material {
         }
 
         let feature_seconds = reader.extractor.as_ref().map_or(0.0, |extractor| extractor.seconds);
+        let backbone = reader.extractor.map(|extractor| {
+            let standard = Standard::of(&train.examples, recipe.intercept);
+            let parts = [Some(&mut train), validation.as_mut(), test.as_mut()];
+            parts.into_iter().flatten().for_each(|part| standard.apply(&mut part.examples));
+            (extractor.backbone, standard)
+        });
         Ok(Self {
             classes: dataset.classes,
             preparation,
-            backbone: reader.extractor.map(|extractor| extractor.backbone),
+            backbone,
             train,
             validation,
             test,

@@ -1,6 +1,5 @@
 //! A whole run: from the user's data and recipe to a finished run folder.
 
-mod centre;
 mod features;
 mod folder;
 mod learn;
@@ -9,6 +8,7 @@ mod request;
 mod results;
 mod score;
 mod span;
+mod standard;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -103,7 +103,7 @@ fn run_in(
     observer: &dyn Observer,
 ) -> Result<Run> {
     let (recipe, device) = (&recipe.completed(&material.train.examples), &request.processor.device);
-    let blueprint = &Blueprint {
+    let blueprint = Blueprint {
         architecture: recipe.model.clone(),
         input: material.preparation.shape,
         classes: material.classes.len(),
@@ -137,8 +137,7 @@ fn run_in(
         learning_rate,
         device: &request.processor.name,
     });
-    let learned = Learner { blueprint, recipe, material, device, folder: folder.path(), observer }
-        .learn(network);
+    let learned = Learner { recipe, material, folder: folder.path(), observer }.learn(network);
     if let Err(Error::Diverged { .. }) = learned {
         folder.discard_checkpoints();
     }

@@ -1,9 +1,9 @@
-//! Training a linear model in the span of its examples.
+//! Training a dense first layer in the span of the examples.
 //!
-//! The gradient of a linear model's weights is a weighted sum of the examples. So weights that
-//! start at zero never leave the space that the examples span, under any optimizer that only adds
-//! and scales gradients. With 209 pictures of 12,288 values, that space has at most 209 dimensions.
-//! In an orthonormal basis of it, the same loop takes the same steps on 60 times fewer numbers.
+//! The gradient of such a layer's weights is a weighted sum of the examples. So under an optimizer
+//! that only adds and scales gradients, they move only within the space that the examples span.
+//! With 209 pictures of 12,288 values, that space has at most 209 dimensions. In an orthonormal
+//! basis of it, the same loop takes the same steps on 60 times fewer numbers.
 //!
 //! The basis comes from the Cholesky factorization `X X^T = L L^T` of the pictures' dot products:
 //! row `i` of `L` is picture `i`'s coordinates. Pivoting passes over a picture that adds no new
@@ -11,11 +11,14 @@
 
 use std::sync::Arc;
 
+use burn::module::Param;
+use burn::tensor::{Tensor, TensorData};
 use purr_data::{Pixels, Shape, Values};
 use purr_kernels::byte_gram;
-use purr_models::Architecture;
+use purr_models::{Architecture, LayerKind, Network, read_values};
+use rayon::prelude::*;
 
-use crate::{Examples, Recipe};
+use crate::{Examples, Fitted, Lesson, Recipe, Result, fit};
 
 /// The dot products are exact, so whatever is left below this share of the largest is rounding.
 const NEGLIGIBLE: f64 = 1e-12;
@@ -27,7 +30,7 @@ pub struct Span {
     /// The pivots' coordinates: a lower triangle.
     triangle: Vec<Vec<f64>>,
     /// The training examples, as coordinates.
-    pub train: Examples,
+    train: Examples,
 }
 
 impl Span {
@@ -37,20 +40,30 @@ impl Span {
         train: &Examples,
         validation: Option<&Examples>,
     ) -> Option<Self> {
-        let is_linear = matches!(recipe.model, Architecture::Logistic | Architecture::Softmax);
-        let is_exact = is_linear && !recipe.optimizer.is_adaptive() && !recipe.augment.is_on();
+        let outputs = match &recipe.model {
+            Architecture::Logistic | Architecture::Softmax => train.classes,
+            // Random weights have a part outside the span, which decay would shrink and validation would meet.
+            Architecture::Layers(layers) if recipe.weight_decay == 0.0 && validation.is_none() => {
+                match layers[..] {
+                    [LayerKind::Dense(units), ..] => units,
+                    _ => return None,
+                }
+            }
+            _ => return None,
+        };
+        let is_exact = !recipe.optimizer.is_adaptive() && !recipe.augment.is_on();
         let is_bytes = validation.is_none_or(|examples| bytes_of(&examples.pixels).is_some());
 
         // In multiply-adds. With few outputs a step is bound by memory, where a float costs four bytes.
-        let [count, features, classes] =
-            [train.len(), train.pixels.shape.len(), train.classes].map(|size| size as f64);
+        let [count, features, outputs] =
+            [train.len(), train.pixels.shape.len(), outputs].map(|size| size as f64);
         let visits = 2.0 * count * recipe.steps(train.len()) as f64
             / recipe.batch_size.batches_in(train.len()) as f64;
         let set_up = (count + validation.map_or(0.0, |examples| examples.len() as f64))
             * count
             * (features + 8.0 * count);
-        let is_quicker = set_up + visits * count * classes.max(16.0)
-            < 0.7 * visits * features * classes.max(4.0);
+        let is_quicker = set_up + visits * count * outputs.max(16.0)
+            < 0.7 * visits * features * outputs.max(4.0);
         (is_exact && is_bytes && is_quicker).then(|| Self::of(train)).flatten()
     }
 
@@ -92,24 +105,68 @@ impl Span {
         })
     }
 
+    /// Gives what [`fit`] would, for a network whose first layer is dense.
+    pub fn fit(&self, mut network: Network, lesson: Lesson) -> Result<Fitted<Network>> {
+        let on_pixels = first_weights(&mut network)?;
+        let at_start = self.to_coordinate_weights(&on_pixels);
+        set_first_weights(&mut network, at_start.clone(), self.triangle.len());
+
+        let validation = lesson.validation.and_then(|examples| self.project(examples));
+        let mut fitted =
+            fit(network, Lesson { train: &self.train, validation: validation.as_ref(), ..lesson })?;
+
+        let change: Vec<_> = first_weights(&mut fitted.model)?
+            .iter()
+            .zip(at_start)
+            .map(|(end, start)| end - start)
+            .collect();
+        let at_end = self
+            .to_pixel_weights(&change)
+            .iter()
+            .zip(on_pixels)
+            .map(|(change, start)| start + change)
+            .collect();
+        set_first_weights(&mut fitted.model, at_end, self.features);
+        Ok(fitted)
+    }
+
+    /// The coordinates of a vector, from its dot products with the pivots.
+    fn coordinates(&self, products: &[f64]) -> Vec<f64> {
+        let mut row = Vec::with_capacity(products.len());
+        for (index, (product, pivot)) in products.iter().zip(&self.triangle).enumerate() {
+            row.push((product - dot(&row, pivot)) / pivot[index]);
+        }
+        row
+    }
+
     /// Other examples' coordinates. What lies outside the span meets only zero weights.
-    pub fn project(&self, examples: &Examples) -> Option<Examples> {
+    fn project(&self, examples: &Examples) -> Option<Examples> {
         let products = byte_gram(bytes_of(&examples.pixels)?, &self.pivots, self.features);
-        let solve = |products: &[f64]| {
-            let mut row = Vec::with_capacity(products.len());
-            for (index, (product, pivot)) in products.iter().zip(&self.triangle).enumerate() {
-                row.push((product - dot(&row, pivot)) / pivot[index]);
-            }
-            row
+        let rows = products.chunks(self.triangle.len()).map(|products| self.coordinates(products));
+        Some(with_rows(examples, &rows.collect::<Vec<_>>()))
+    }
+
+    /// Turns rows of weights on pixels into rows of weights on coordinates.
+    fn to_coordinate_weights(&self, weights: &[f32]) -> Vec<f32> {
+        let project = |weights: &[f32]| {
+            let with_pivot = |pixels: &[u8]| {
+                pixels
+                    .iter()
+                    .zip(weights)
+                    .map(|(&pixel, &weight)| f64::from(pixel) * f64::from(weight))
+                    .sum()
+            };
+            self.coordinates(&self.pivots.chunks(self.features).map(with_pivot).collect::<Vec<_>>())
         };
-        Some(with_rows(
-            examples,
-            &products.chunks(self.triangle.len()).map(solve).collect::<Vec<_>>(),
-        ))
+        weights
+            .par_chunks(self.features)
+            .flat_map_iter(project)
+            .map(|weight| weight as f32)
+            .collect()
     }
 
     /// Turns rows of weights on coordinates into rows of weights on pixels.
-    pub fn to_pixel_weights(&self, weights: &[f32]) -> Vec<f32> {
+    fn to_pixel_weights(&self, weights: &[f32]) -> Vec<f32> {
         let expand = |weights: &[f32]| {
             let mut rest: Vec<f64> = weights.iter().map(|&weight| weight.into()).collect();
             let mut sums = vec![0.0; self.features];
@@ -126,8 +183,19 @@ impl Span {
             }
             sums.into_iter().map(|sum| sum as f32)
         };
-        weights.chunks(self.triangle.len()).flat_map(expand).collect()
+        weights.par_chunks(self.triangle.len()).flat_map_iter(expand).collect()
     }
+}
+
+fn first_weights(network: &mut Network) -> Result<Vec<f32>> {
+    Ok(read_values(network.first_dense().expect("the first layer is dense").weight.val())?)
+}
+
+fn set_first_weights(network: &mut Network, values: Vec<f32>, inputs: usize) {
+    let weight = &mut network.first_dense().expect("the first layer is dense").weight;
+    let dims = [values.len() / inputs, inputs];
+    let tensor = Tensor::from_data(TensorData::new(values, dims), &weight.lazy_device());
+    *weight = Param::initialized(weight.id, tensor).set_require_grad(true);
 }
 
 fn bytes_of(pixels: &Pixels) -> Option<&Arc<Vec<u8>>> {
@@ -157,12 +225,12 @@ fn with_rows(examples: &Examples, rows: &[Vec<f64>]) -> Examples {
 #[cfg(test)]
 mod tests {
     use burn::tensor::Device;
-    use purr_models::{Blueprint, read_values};
+    use purr_models::{Blueprint, weights};
     use rand::rngs::ChaCha8Rng;
     use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::{BatchSize, Lesson, OptimizerKind, fit};
+    use crate::{BatchSize, OptimizerKind};
 
     /// Random pictures among which are copies, black ones, and ones a single level from another.
     fn awkward_examples(
@@ -202,49 +270,54 @@ mod tests {
                 (rng.random_range(2..70), rng.random_range(20..500), rng.random_range(2..6));
             let [train, validation] =
                 [count, 9].map(|count| awkward_examples(count, features, classes, rng));
+            let is_linear = seed % 3 > 0;
             let recipe = Recipe {
-                model: if classes == 2 { Architecture::Logistic } else { Architecture::Softmax },
+                model: if !is_linear {
+                    "dense:6,dense:4".parse().unwrap()
+                } else if classes == 2 {
+                    Architecture::Logistic
+                } else {
+                    Architecture::Softmax
+                },
                 optimizer: if rng.random() { OptimizerKind::Sgd } else { OptimizerKind::Nesterov },
                 batch_size: if rng.random() { BatchSize::Full } else { BatchSize::Of(8) },
                 learning_rate: Some(0.003),
-                weight_decay: 0.1,
+                weight_decay: if is_linear { 0.1 } else { 0.0 },
                 iterations: Some(40),
                 ..Recipe::default()
             };
-            let train_on = |train: &Examples, validation| {
-                let blueprint = Blueprint {
-                    architecture: recipe.model.clone(),
-                    input: train.pixels.shape,
-                    classes,
-                    intercept: true,
-                };
-                let fitted = fit(
-                    blueprint.build(0, &Device::flex()).unwrap().0,
-                    Lesson { validation, ..Lesson::new(&recipe, train) },
-                )
-                .unwrap();
-                let costs: Vec<_> = fitted
-                    .history
-                    .iter()
-                    .flat_map(|entry| [entry.train_cost, entry.validation_cost.unwrap_or(0.0)])
-                    .collect();
-                (read_values(fitted.model.head.linear().weight.val()).unwrap(), costs)
+            let blueprint = Blueprint {
+                architecture: recipe.model.clone(),
+                input: train.pixels.shape,
+                classes,
+                intercept: true,
             };
+            let lesson = Lesson {
+                validation: is_linear.then_some(&validation),
+                ..Lesson::new(&recipe, &train)
+            };
+            let network = || blueprint.build(0, &Device::flex()).unwrap().0;
 
-            let span = Span::of(&train).unwrap();
-            let (expected, found) =
-                (train_on(&train, None).0, span.to_pixel_weights(&train_on(&span.train, None).0));
+            let [expected, found] =
+                [fit(network(), lesson), Span::of(&train).unwrap().fit(network(), lesson)].map(
+                    |fitted| {
+                        let fitted = fitted.unwrap();
+                        let costs = fitted.history.iter().flat_map(|entry| {
+                            [entry.train_cost, entry.validation_cost.unwrap_or(0.0)]
+                        });
+                        let weights = weights::collect(&fitted.model);
+                        weights
+                            .values()
+                            .flat_map(|data| data.iter::<f64>())
+                            .chain(costs)
+                            .collect::<Vec<_>>()
+                    },
+                );
             assert!(
                 expected.len() == found.len()
-                    && expected.iter().zip(found).all(|(a, b)| (a - b).abs() < 1e-6),
+                    && expected.iter().zip(found).all(|(a, b)| (a - b).abs() < 5e-6),
                 "seed {seed}"
             );
-            let projected = span.project(&validation);
-            let (expected, found) = (
-                train_on(&train, Some(&validation)).1,
-                train_on(&span.train, projected.as_ref()).1,
-            );
-            assert!(expected.iter().zip(found).all(|(a, b)| (a - b).abs() < 1e-5), "seed {seed}");
         }
     }
 
@@ -258,6 +331,9 @@ mod tests {
             |recipe: &Recipe, examples| Span::if_worthwhile(recipe, examples, None).is_some();
         assert!(is_used(&recipe, &wide) && !is_used(&recipe, &tall));
         assert!(!is_used(&Recipe { optimizer: OptimizerKind::Adam, ..recipe }, &wide));
-        assert!(!is_used(&Recipe::load("cat-2-layer").unwrap(), &wide));
+        let deeper = Recipe::load("cat-2-layer").unwrap();
+        assert!(
+            is_used(&deeper, &wide) && !is_used(&Recipe { weight_decay: 0.1, ..deeper }, &wide)
+        );
     }
 }
