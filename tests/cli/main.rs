@@ -1,6 +1,7 @@
 //! End-to-end tests of the built `purr`. They are one program, so that they link once.
 
 mod backends;
+mod data_files;
 mod networks;
 mod photos;
 mod resume;

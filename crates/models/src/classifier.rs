@@ -7,7 +7,7 @@ use burn::tensor::Device;
 use purr_data::{Pictures, Pixels, Preparation, Progress};
 
 use crate::{Architecture, Batch, Model, Network, Prediction, Result};
-use crate::{in_batches, probabilities, read_values};
+use crate::{forward_in_batches, in_batches, probabilities};
 
 /// Everything needed to classify a picture: the contents of a model file.
 pub struct Classifier {
@@ -62,7 +62,7 @@ impl Classifier {
         mut each: impl FnMut(usize, purr_data::Result<&[f32]>) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         // Enough to keep every decoding thread busy, without holding many prepared photos.
-        let chunk = ((8 << 20) / self.preparation.shape.len()).clamp(1, 4096);
+        let chunk = ((10 << 20) / self.preparation.shape.len()).clamp(1, 8192).next_multiple_of(16);
         for indices in in_batches(pictures.len(), chunk) {
             progress("Classifying", indices.start as u64, pictures.len() as u64);
             let some = pictures.select(&indices.clone().collect::<Vec<_>>());
@@ -94,13 +94,12 @@ impl Classifier {
             )));
         }
         let (device, divisor) = (self.device(), self.preparation.scale.divisor());
-        let mut all = Vec::with_capacity(pixels.len() * self.classes.len());
-        for rows in in_batches(pixels.len(), self.network.footprint().batch_size(pixels.shape)) {
-            all.extend(read_values(probabilities(
-                self.network.logits(Batch::new(pixels, rows, divisor, &device)),
-            ))?);
-        }
-        Ok(all)
+        forward_in_batches(
+            pixels.len(),
+            self.network.footprint().batch_size(pixels.shape),
+            &device,
+            |rows| probabilities(self.network.logits(Batch::new(pixels, rows, divisor, &device))),
+        )
     }
 
     fn device(&self) -> Device {

@@ -43,7 +43,7 @@ pub use error::{Error, Result};
 pub use init::Init;
 pub use layers::Dense;
 pub use logistic::Logistic;
-pub use model::{Footprint, Model, in_batches, probabilities, read_values};
+pub use model::{Footprint, Model, forward_in_batches, in_batches, probabilities, read_values};
 pub use model_file::MODEL_FILE;
 pub use network::{Head, Network};
 pub use prediction::{Prediction, likeliest};

@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use burn::module::Module;
-use burn::tensor::Tensor;
 use burn::tensor::activation::sigmoid;
+use burn::tensor::{Device, Tensor};
 use purr_data::Shape;
+use purr_kernels::is_tuned;
 use purr_kernels::stand_in::softmax;
+use rayon::prelude::*;
 
 use crate::{Batch, Error, Result};
 
@@ -33,7 +35,7 @@ pub struct Footprint {
 impl Footprint {
     /// How many pictures to classify at once: enough to keep the CPU busy, few enough to stay in cache.
     pub fn batch_size(self, input: Shape) -> usize {
-        const VALUES_AT_ONCE: usize = 6_500_000;
+        const VALUES_AT_ONCE: usize = 3_300_000;
         (VALUES_AT_ONCE / self.widest.max(input.len())).clamp(1, 4096)
     }
 }
@@ -49,6 +51,23 @@ pub fn probabilities(logits: Tensor<2>) -> Tensor<2> {
 /// Cuts `0..count` into batches of `size`, the last one smaller.
 pub fn in_batches(count: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
     (0..count).step_by(size).map(move |start| start..count.min(start.saturating_add(size)))
+}
+
+/// Runs `forward` on every batch of `0..count`, and joins the results' values.
+///
+/// On the CPU each thread takes whole batches, so that the small steps between kernels run side by side too.
+pub fn forward_in_batches(
+    count: usize,
+    size: usize,
+    device: &Device,
+    forward: impl Fn(Range<usize>) -> Tensor<2> + Sync,
+) -> Result<Vec<f32>> {
+    let (batches, run) = (in_batches(count, size), |batch| read_values(forward(batch)));
+    let results: Result<Vec<_>> = match is_tuned(device) && count > size {
+        true => batches.collect::<Vec<_>>().into_par_iter().with_max_len(1).map(run).collect(),
+        false => batches.map(run).collect(),
+    };
+    Ok(results?.concat())
 }
 
 /// Brings a tensor's values back from its device, which is also when a device reports failure.

@@ -15,6 +15,8 @@ RESIDUAL = "convbn:32,res:32,pool,res:64,pool,res:128,gap"
 ONLY_AVX2: Environment = {
     "PURR_SIMD": "avx2",
     "ATEN_CPU_CAPABILITY": "avx2",
+    # Kernels compiled for wider vectors would be taken from a shared cache, and give NaN.
+    "TORCHINDUCTOR_CACHE_DIR": inputs.FOLDER / "compiled-avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
 }

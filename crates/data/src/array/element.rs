@@ -5,7 +5,8 @@ use std::io::Read;
 use half::f16;
 
 use super::numbers::{BLOCK, WHAT};
-use super::{Data, Numbers, read_parallel};
+use super::parallel::read_parallel;
+use super::{Data, Numbers};
 use crate::error::{Flaw, Parsed, refuse};
 use crate::memory::zeros;
 use crate::{check_memory, limits};

@@ -6,7 +6,7 @@ mod parallel;
 
 pub(crate) use element::{Element, Kind, check_text_memory, read_bytes};
 pub(crate) use numbers::Numbers;
-pub(crate) use parallel::read_parallel;
+pub(crate) use parallel::read_from_file;
 
 use crate::error::{Flaw, Parsed, guarded, refuse};
 use crate::memory::reserve;

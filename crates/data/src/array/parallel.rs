@@ -1,6 +1,8 @@
 //! Reading numbers on every core, from a source that can be entered anywhere.
 
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
 
 use rayon::prelude::*;
 
@@ -13,8 +15,21 @@ use crate::memory::zeros;
 /// The elements that one thread takes at a time.
 const SHARE: usize = 256 * BLOCK;
 
+/// Reads `count` numbers that lie in one piece in a file, from the byte `start`.
+pub(crate) fn read_from_file(
+    element: Element,
+    count: usize,
+    path: &Path,
+    start: u64,
+) -> Parsed<Numbers> {
+    read_parallel(element, count, |offset| {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(start.saturating_add(offset))).map(|_| file)
+    })
+}
+
 /// Reads `count` numbers. `open_at` gives a stream that starts at some byte of them.
-pub(crate) fn read_parallel<R: Read>(
+pub(super) fn read_parallel<R: Read>(
     element: Element,
     count: usize,
     open_at: impl Fn(u64) -> io::Result<R> + Sync,

@@ -85,7 +85,7 @@ impl Input<'_> {
             (Format::Tar, _) => self.read_members(stream, reading)?,
             (Format::Npy, _) => npy::read(stream)?,
             (Format::Pickle, _) => pickle::read(stream)?,
-            (Format::Idx, _) => idx::read(stream)?,
+            (Format::Idx, path) => idx::read(stream, path)?,
             (Format::Cifar, _) => cifar::read_batch(stream)?,
             (Format::CifarNames, _) => cifar::read_names(stream)?,
             (Format::Table, _) => table::read(self.name, stream, reading)?,

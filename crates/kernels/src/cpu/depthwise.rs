@@ -2,8 +2,10 @@
 //!
 //! `taps` holds one row of `channels` weights for each position in the window.
 
+use std::ops::Range;
+
 use super::finish::Epilogue;
-use super::memory::unwritten;
+use super::memory::{prefetch, unwritten};
 use super::simd::*;
 use super::threads::{Shares, total};
 use crate::ops::window::Geometry;
@@ -36,63 +38,68 @@ fn convolve_row<S: Simd>(
     output: &mut [f32],
 ) {
     let channels = shape.channels;
-    for (x, output) in output.chunks_mut(channels).enumerate() {
-        let mut at = 0;
-        // Several vectors at once hide the wait for each sum, and share the walk over the window.
-        while at + 4 * lanes(simd) <= channels {
-            convolve_pixel::<S, 4>(
-                simd,
-                shape,
-                &picture[at..],
-                &taps[at..],
-                [y, x],
-                &mut output[at..],
-            );
-            at += 4 * lanes(simd);
-        }
-        while at < channels {
-            convolve_pixel::<S, 1>(
-                simd,
-                shape,
-                &picture[at..],
-                &taps[at..],
-                [y, x],
-                &mut output[at..],
-            );
-            at += lanes(simd);
-        }
+    if channels < lanes(simd) {
+        return convolve_channels(simd, shape, picture, taps, y, 0..channels, output);
+    }
+    for at in (0..channels).step_by(lanes(simd)) {
+        // The last vector overlaps the one before, so that every vector is whole.
+        let at = at.min(channels - lanes(simd));
+        convolve_channels(simd, shape, picture, taps, y, at..at + lanes(simd), output);
     }
 }
 
+/// One vector of channels, for a few pixels at a time: they share each weight, and hide each other's waits.
 #[inline(always)]
-fn convolve_pixel<S: Simd, const VECTORS: usize>(
+fn convolve_channels<S: Simd>(
     simd: S,
     shape: Geometry,
     picture: &[f32],
     taps: &[f32],
-    position: [usize; 2],
+    y: usize,
+    some: Range<usize>,
     output: &mut [f32],
 ) {
-    let mut sums = [splat(simd, 0.0); VECTORS];
-    shape.each_tap(
-        position,
-        #[inline(always)]
-        |tap, pixel| {
-            // Lanes past the last channel hold the next pixel, and are never stored.
-            let (mut values, mut weights) =
-                (&picture[pixel * shape.channels..], &taps[tap * shape.channels..]);
-            if VECTORS > 1 {
-                (values, weights) =
-                    (&values[..VECTORS * lanes(simd)], &weights[..VECTORS * lanes(simd)]);
+    const PIXELS: usize = 7;
+    let (Geometry { channels, window, .. }, len) = (shape, some.len());
+    let (row_len, output_row_len, step) =
+        (shape.width * channels, output.len(), window.stride * channels);
+    for (group, output) in output.chunks_mut(PIXELS * channels).enumerate() {
+        let mut sums = [splat(simd, 0.0); PIXELS];
+        for dy in window.inside(y, shape.height) {
+            let row = &picture[(y * window.stride + dy - window.padding) * row_len..][..row_len];
+            let last_start = row.len() - len;
+            if dy + window.stride >= window.size {
+                // The next row of output will be the first to read what lies a stride below.
+                let below = row
+                    .as_ptr()
+                    .wrapping_add(window.stride * row_len + group * PIXELS * step + some.start);
+                (0..PIXELS * window.stride)
+                    .for_each(|pixel| prefetch(below.wrapping_add(pixel * channels)));
             }
-            for (index, sum) in sums.iter_mut().enumerate() {
-                let at = index * lanes(simd);
-                *sum = load(simd, &values[at..]).mul_add(load(simd, &weights[at..]), *sum);
+            for dx in 0..window.size {
+                let weight =
+                    load(simd, &taps[(dy * window.size + dx) * channels + some.start..][..len]);
+                let first = (group * PIXELS * step + dx * channels + some.start)
+                    .wrapping_sub(window.padding * channels);
+                unrolled!(for pixel in ..PIXELS {
+                    // Padding, on either side, lies outside the row.
+                    let start = first.wrapping_add(pixel * step);
+                    if start <= last_start {
+                        // SAFETY: `len` values are left in the row from any start up to `last_start`.
+                        let values = unsafe { row.get_unchecked(start..start + len) };
+                        sums[pixel] = load(simd, values).mul_add(weight, sums[pixel]);
+                    }
+                });
             }
-        },
-    );
-    for (index, sum) in sums.into_iter().enumerate() {
-        store(simd, sum, &mut output[index * lanes(simd)..]);
+        }
+        unrolled!(for pixel in ..PIXELS {
+            if let Some(target) =
+                output.get_mut(pixel * channels + some.start..pixel * channels + some.start + len)
+            {
+                prefetch(target.as_ptr().wrapping_add(output_row_len));
+                store(simd, sums[pixel], target);
+            }
+        });
     }
 }
 

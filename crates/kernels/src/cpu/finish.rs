@@ -3,7 +3,7 @@
 use super::columns::{column_sums, rows_of};
 use super::matrix::{Block, Matrix, MatrixMut};
 use super::simd::*;
-use super::threads::{MEMORY_COST, Shares, total};
+use super::threads::{MEMORY_COST, Shares, pieces, total};
 use crate::Activation;
 
 #[derive(Clone, Copy, Default)]
@@ -19,7 +19,13 @@ impl Epilogue<'_> {
     pub fn apply(&self, block: &mut Block) {
         let has_terms = self.scale.is_some() || self.bias.is_some() || self.shortcut.is_some();
         if has_terms || self.activation != Activation::None {
-            vectorized!(simd => self.apply_vectors(simd, block))
+            // The common ones get a loop of their own, with no choice left in it.
+            vectorized!(simd => match self.activation {
+                Activation::None => self.apply_vectors(simd, Activation::None, block),
+                Activation::Relu => self.apply_vectors(simd, Activation::Relu, block),
+                Activation::HardSwish => self.apply_vectors(simd, Activation::HardSwish, block),
+                other => self.apply_vectors(simd, other, block),
+            })
         }
     }
 
@@ -33,34 +39,40 @@ impl Epilogue<'_> {
         });
     }
 
+    /// Down a few rows at a time, so that the scale and bias stay in registers.
     #[inline(always)]
-    fn apply_vectors<S: Simd>(&self, simd: S, block: &mut Block) {
-        let columns = block.columns.clone();
-        let scale = self.scale.map(|scale| &scale[columns.clone()]);
-        let bias = self.bias.map(|bias| &bias[columns.clone()]);
-        for (index, row) in block.rows.clone().enumerate() {
-            let shortcut = self.shortcut.map(|shortcut| &shortcut.row(row)[columns.clone()]);
-            let (target, mut at) = (block.target.row(index), 0);
-            while at < target.len() {
-                let mut x = load(simd, &target[at..]);
-                if let Some(scale) = scale {
-                    x *= load(simd, &scale[at..]);
+    fn apply_vectors<S: Simd>(&self, simd: S, activation: Activation, block: &mut Block) {
+        let (first_row, columns) = (block.rows.start, block.columns.clone());
+        // A row's last vector may reach into the next row, and loading that soon after stalls the CPU.
+        let gap = lanes(simd).div_ceil(columns.len());
+        for rows in pieces(0..block.rows.len(), 8 * gap) {
+            for at in (0..columns.len()).step_by(lanes(simd)) {
+                let span = columns.start + at..columns.end;
+                let (mut scale, mut bias) = (splat(simd, 1.0), splat(simd, 0.0));
+                if let Some(scales) = self.scale {
+                    scale = load(simd, &scales[span.clone()]);
                 }
-                if let Some(bias) = bias {
-                    x += load(simd, &bias[at..]);
+                if let Some(biases) = self.bias {
+                    bias = load(simd, &biases[span.clone()]);
                 }
-                if let Some(shortcut) = shortcut {
-                    x += load(simd, &shortcut[at..]);
+                for mut row in rows.start..rows.start + gap {
+                    while row < rows.end {
+                        let target = &mut block.target.row(row)[at..];
+                        let mut x = load(simd, target).mul_add(scale, bias);
+                        if let Some(shortcut) = &self.shortcut {
+                            x += load(simd, &shortcut.row(first_row + row)[span.clone()]);
+                        }
+                        store(simd, activate(simd, activation, x), target);
+                        row += gap;
+                    }
                 }
-                store(simd, activate(simd, self.activation, x), &mut target[at..]);
-                at += lanes(simd);
             }
         }
     }
 }
 
 #[inline(always)]
-pub fn activate<S: Simd>(simd: S, activation: Activation, x: Vector<S>) -> Vector<S> {
+fn activate<S: Simd>(simd: S, activation: Activation, x: Vector<S>) -> Vector<S> {
     match activation {
         Activation::None => x,
         Activation::Relu => relu(simd, x),

@@ -79,7 +79,9 @@ impl<'a, T: Copy> Matrix<'a, T> {
 
     #[inline(always)]
     pub fn row(&self, row: usize) -> &'a [T] {
-        &self.values[row * self.row_stride..][..self.columns]
+        assert!(row < self.rows && self.has_whole_rows());
+        // SAFETY: the constructors checked that every row lies within `values`.
+        unsafe { std::slice::from_raw_parts(self.start().add(row * self.row_stride), self.columns) }
     }
 
     #[inline(always)]

@@ -11,5 +11,6 @@ pub mod pack;
 pub mod patches;
 pub mod product;
 pub mod simd;
+pub mod sparse;
 pub mod threads;
 pub mod winograd;

@@ -37,34 +37,49 @@ fn copy<S: Simd, T: Number>(simd: S, source: Matrix<T>, target: &mut MatrixMut) 
 #[inline(always)]
 fn transpose<S: Simd, T: Number>(simd: S, source: Matrix<T>, target: &mut MatrixMut) {
     let [rows, columns] = source.dims();
-    let side = lanes(simd);
+    let (side, width) = (lanes(simd), target.dims()[1]);
     for rows in pieces(0..rows, side) {
         for columns in pieces(0..columns, side) {
-            let mut square = [splat(simd, 0.0); LINE];
-            for (index, vector) in square[..side].iter_mut().enumerate() {
-                if index < rows.len() {
-                    let values = &source.row(rows.start + index)[columns.start..];
-                    prefetch(values.as_ptr().wrapping_add(side * source.strides()[0]));
-                    *vector = load(simd, values);
-                }
-            }
-            // Riffling the two halves log2(side) times transposes a square.
-            for _ in 0..side.ilog2() {
-                let before = square;
-                for index in 0..side / 2 {
-                    let (low, high) = before[index].interleave(before[index + side / 2]);
-                    (square[2 * index], square[2 * index + 1]) = (low, high);
-                }
-            }
-            for (index, &vector) in square[..side].iter().enumerate() {
-                if index < columns.len() {
-                    store(
-                        simd,
-                        vector * source.scale,
-                        &mut target.row(columns.start + index)[rows.start..],
-                    );
-                }
+            let (top, left) = (rows.start, columns.start);
+            // With sizes that it knows, the compiler keeps a whole square in registers.
+            if rows.len() == side && columns.len() == side {
+                let target = &mut target.block(left..left + side, top..top + side);
+                transpose_square(simd, source.block(top..top + side, left..left + side), target);
+            } else {
+                let target = &mut target.block(columns.clone(), top..width.min(top + side));
+                transpose_square(simd, source.block(rows.clone(), columns), target);
             }
         }
     }
+}
+
+/// For up to one vector's worth of rows and of columns.
+#[inline(always)]
+fn transpose_square<S: Simd, T: Number>(simd: S, source: Matrix<T>, target: &mut MatrixMut) {
+    let ([rows, columns], side) = (source.dims(), lanes(simd));
+    let mut square = [splat(simd, 0.0); LINE];
+    unrolled!(for index in ..LINE {
+        if index < side && index < rows {
+            let values = source.row(index);
+            prefetch(values.as_ptr().wrapping_add(side * source.strides()[0]));
+            square[index] = load(simd, values) * source.scale;
+        }
+    });
+    // Riffling the two halves log2(side) times transposes a square.
+    unrolled!(for round in ..4 {
+        if 1 << round < side {
+            let before = square;
+            unrolled!(for index in ..8 {
+                if index < side / 2 {
+                    (square[2 * index], square[2 * index + 1]) =
+                        before[index].interleave(before[index + side / 2]);
+                }
+            });
+        }
+    });
+    unrolled!(for index in ..LINE {
+        if index < side && index < columns {
+            store(simd, square[index], target.row(index));
+        }
+    });
 }

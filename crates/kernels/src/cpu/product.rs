@@ -226,20 +226,14 @@ fn write_tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
     // One check here spares those of every row and vector below.
     let [rows, columns] = result.dims();
     assert!(first_row < rows && ROWS <= rows - first_row && columns > (VECTORS - 1) * lanes(simd));
-    macro_rules! write_rows {
-        ($($r:literal)*) => {$(
-            if $r < ROWS {
-                let row = result.row(first_row + $r);
-                for v in 0..VECTORS {
-                    let (sum, target) = (sums[$r % ROWS][v] * scale, &mut row[v * lanes(simd)..]);
-                    match write {
-                        Write::Replace => store(simd, sum, target),
-                        Write::Add => add_to(simd, sum, target),
-                    }
-                }
+    unrolled!(for r in ..ROWS {
+        let row = result.row(first_row + r);
+        for v in 0..VECTORS {
+            let (sum, target) = (sums[r][v] * scale, &mut row[v * lanes(simd)..]);
+            match write {
+                Write::Replace => store(simd, sum, target),
+                Write::Add => add_to(simd, sum, target),
             }
-        )*};
-    }
-    // Unrolled by hand: with a loop, the compiler keeps the sums in memory.
-    write_rows!(0 1 2 3 4 5 6 7 8 9 10 11);
+        }
+    });
 }

@@ -29,6 +29,21 @@ macro_rules! vectorized {
 }
 pub(crate) use vectorized;
 
+/// A loop of up to 16 turns, written out. An array that a real loop indexes stays in memory, where
+/// this lets it live in registers.
+macro_rules! unrolled {
+    (for $index:ident in ..$count:tt $body:block) => {
+        unrolled!(@turns $index $count $body 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    (@turns $index:ident $count:tt $body:block $($turn:literal)*) => {{$(
+        if const { $turn < $count } {
+            let $index: usize = const { $turn % $count };
+            $body
+        }
+    )*}};
+}
+pub(crate) use unrolled;
+
 /// The floats in a vector.
 #[inline(always)]
 pub const fn lanes<S: Simd>(_: S) -> usize {

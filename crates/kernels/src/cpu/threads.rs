@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 /// Multiply-adds that take a few microseconds: less is not worth another thread.
-const SMALLEST_SHARE: usize = 400_000;
+const SMALLEST_SHARE: usize = 200_000;
 
 /// Roughly the multiply-adds that fit in the time of one value's trip to memory and back.
 pub const MEMORY_COST: usize = 16;

@@ -91,18 +91,19 @@ impl WeightedSum for Full {
         [input, weight]: [bool; 2],
     ) -> (Option<Array>, Option<Vec<f32>>) {
         let (shape, pictures, outputs) = (self.shape, self.input.values(), weights.dims()[0]);
-        let (of_input, of_weight) = if winograd::suits(shape, outputs) {
-            (
-                input.then(|| winograd::input_gradient(shape, weights, gradient)),
-                weight.then(|| winograd::weight_gradient(shape, pictures, gradient, outputs)),
-            )
-        } else {
-            let gradient = Matrix::new(gradient, outputs);
-            (
-                input.then(|| patches::input_gradient(shape, weights, gradient)),
-                weight.then(|| patches::weight_gradient(shape, pictures, gradient)),
-            )
-        };
+        let (of_input, of_weight) =
+            if winograd::suits(shape, outputs) && !winograd::is_wide(shape, outputs) {
+                (
+                    input.then(|| winograd::input_gradient(shape, weights, gradient)),
+                    weight.then(|| winograd::weight_gradient(shape, pictures, gradient, outputs)),
+                )
+            } else {
+                let gradient = Matrix::new(gradient, outputs);
+                (
+                    input.then(|| patches::input_gradient(shape, weights, gradient)),
+                    weight.then(|| patches::weight_gradient(shape, pictures, gradient)),
+                )
+            };
         (of_input.map(|values| Array::new(values, self.input.shape())), of_weight)
     }
 }
@@ -170,6 +171,14 @@ mod tests {
     fn winograd_matches_plain_burn() {
         for_many_cases(60, |case| {
             let (channels, outputs) = (7 + case.size(90), 7 + case.size(90));
+            check(case, conv, Window::same(3, 1), channels, [outputs, channels]);
+        });
+    }
+
+    #[test]
+    fn wide_winograd_matches_plain_burn() {
+        for_many_cases(6, |case| {
+            let (channels, outputs) = (256 + case.size(70), 256 + case.size(70));
             check(case, conv, Window::same(3, 1), channels, [outputs, channels]);
         });
     }

@@ -12,6 +12,7 @@ use crate::cpu::finish::Epilogue;
 use crate::cpu::matrix::Matrix;
 use crate::cpu::pack::to_rows;
 use crate::cpu::product::{deep_product, product};
+use crate::cpu::sparse;
 use crate::{is_tuned, stand_in};
 
 /// Fewer outputs than this leave too much of a product's vectors empty.
@@ -30,7 +31,11 @@ pub fn linear<const D: usize>(input: Tensor<D>, weight: Tensor<2>, finish: Finis
 pub fn byte_linear(input: &ByteRows, weight: Tensor<2>, finish: Finish<2>) -> Tensor<2> {
     assert_eq!(input.columns, weight.dims()[1], "the weight does not fit the input");
     let device = weight.device();
-    match is_tuned(&device) && weight.dims()[0] < FEW_OUTPUTS {
+    let (outputs, bytes) = (
+        weight.dims()[0],
+        &input.bytes[input.rows.start * input.columns..input.rows.end * input.columns],
+    );
+    match is_tuned(&device) && (outputs < FEW_OUTPUTS || sparse::pays(bytes, outputs)) {
         true => finish.run(input.clone(), Parent::default(), weight),
         // With many outputs each byte is read many times, so it is best widened just once.
         false => linear(input.to_tensor(&device), weight, finish),
@@ -66,9 +71,15 @@ impl ByteRows {
     }
 }
 
+/// With many outputs, only for bytes that are mostly zero.
 impl WeightedSum for ByteRows {
     fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array {
-        let sums = dot_products(self.matrix(), weights, |block| epilogue.apply(block));
+        let sums = match weights.dims()[0] < FEW_OUTPUTS {
+            true => dot_products(self.matrix(), weights, |block| epilogue.apply(block)),
+            false => {
+                sparse::product(self.matrix(), weights.transposed(), |block| epilogue.apply(block))
+            }
+        };
         Array::new(sums, [self.rows.len(), weights.dims()[0]])
     }
 
@@ -79,7 +90,11 @@ impl WeightedSum for ByteRows {
         [_, weight]: [bool; 2],
     ) -> (Option<Array>, Option<Vec<f32>>) {
         let gradient = Matrix::new(gradient, weights.dims()[0]);
-        (None, weight.then(|| deep_product(gradient.transposed(), self.matrix())))
+        let of_weight = || match weights.dims()[0] < FEW_OUTPUTS {
+            true => deep_product(gradient.transposed(), self.matrix()),
+            false => sparse::transposed_product(self.matrix().transposed(), gradient),
+        };
+        (None, weight.then(of_weight))
     }
 }
 
@@ -138,9 +153,10 @@ mod tests {
     #[test]
     fn bytes_match_plain_burn_on_floats() {
         for_many_cases(150, |case| {
-            let [skipped, rows, columns, outputs] = [3, 900, 6000, 40].map(|most| case.size(most));
-            let bytes: Vec<u8> =
-                (0..(skipped + rows) * columns).map(|_| case.rng.random()).collect();
+            let (filled, most) = case.pick([(1.0, [3, 900, 6000, 40]), (0.1, [3, 900, 900, 400])]);
+            let [skipped, rows, columns, outputs] = most.map(|most| case.size(most));
+            let mut byte = || if case.rng.random_bool(filled) { case.rng.random() } else { 0 };
+            let bytes: Vec<u8> = (0..(skipped + rows) * columns).map(|_| byte()).collect();
             let floats = bytes[skipped * columns..]
                 .iter()
                 .map(|&byte| f32::from(byte) / 255.0)

@@ -27,7 +27,7 @@ impl Window {
 
     /// The offsets in the window at `position` that fall inside the picture.
     #[inline(always)]
-    fn inside(self, position: usize, side: usize) -> std::ops::Range<usize> {
+    pub(crate) fn inside(self, position: usize, side: usize) -> std::ops::Range<usize> {
         if self.padding == 0 {
             return 0..self.size;
         }

@@ -7,13 +7,13 @@ use std::time::Instant;
 
 use burn::tensor::Device;
 use purr_data::{Pictures, Pixels, Prepared, Progress, Shape, Values, cache_folder};
-use purr_models::{Backbone, BackboneKind, Batch, in_batches, read_values};
+use purr_models::{Backbone, BackboneKind, Batch, forward_in_batches};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::{Processor, Result};
 
-/// Batches decoded at a time: enough for every thread, and little memory.
-const BATCHES_A_ROUND: usize = 8;
+/// Batches decoded at a time, for each thread: enough to keep it busy, in little memory.
+const BATCHES_A_THREAD: usize = 4;
 
 pub struct Extractor {
     pub backbone: Backbone,
@@ -64,24 +64,26 @@ impl Extractor {
         let missing: Vec<_> = (0..rows.len()).filter(|&index| rows[index].is_none()).collect();
 
         let (mut skipped, mut done) = (Vec::new(), 0);
-        for indices in missing.chunks(BATCHES_A_ROUND * batch_size) {
+        for indices in missing.chunks(BATCHES_A_THREAD * batch_size * rayon::current_num_threads())
+        {
+            progress("Finding features", done as u64, missing.len() as u64);
             let prepared = pictures.select(indices).prepare(&how, &|_, _, _| ())?;
             let mut readable = indices.to_vec();
             for (position, error) in prepared.skipped.into_iter().rev() {
                 skipped.push((readable.remove(position), error));
             }
-            for batch in in_batches(readable.len(), batch_size) {
-                progress("Finding features", (done + batch.start) as u64, missing.len() as u64);
-                let started = Instant::now();
-                let input =
-                    Batch::new(&prepared.pixels, batch.clone(), how.scale.divisor(), &self.device);
-                let features = read_values(self.backbone.features(input.pictures()))?;
-                self.seconds += started.elapsed().as_secs_f64();
-                for (&index, row) in readable[batch].iter().zip(features.chunks(width)) {
-                    // The cache only saves time, so a run does not fail for want of it.
-                    let _ = self.store(fingerprints[index], row);
-                    rows[index] = Some(row.to_vec());
-                }
+            let started = Instant::now();
+            let features = forward_in_batches(readable.len(), batch_size, &self.device, |batch| {
+                self.backbone.features(
+                    Batch::new(&prepared.pixels, batch, how.scale.divisor(), &self.device)
+                        .pictures(),
+                )
+            })?;
+            self.seconds += started.elapsed().as_secs_f64();
+            for (index, row) in readable.into_iter().zip(features.chunks(width)) {
+                // The cache only saves time, so a run does not fail for want of it.
+                let _ = self.store(fingerprints[index], row);
+                rows[index] = Some(row.to_vec());
             }
             done += indices.len();
             progress("Finding features", done as u64, missing.len() as u64);

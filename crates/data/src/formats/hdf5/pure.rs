@@ -1,14 +1,12 @@
 //! HDF5 through `hdf5-pure`, which needs no C library and takes no lock.
 
-use std::fs;
-use std::io::{Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use hdf5_pure::{Datatype, DatatypeByteOrder, Error, FormatError, Layout};
 use rayon::prelude::*;
 
 use super::Storage;
-use crate::array::{Data, Element, Kind, Numbers, read_parallel};
+use crate::array::{Data, Element, Kind, Numbers, read_from_file};
 use crate::error::{Flaw, Parsed};
 use crate::{check_memory, limits};
 
@@ -60,11 +58,7 @@ impl Dataset {
             Layout::Contiguous { address: Some(address), size }
                 if size == (count * element.bytes) as u64 =>
             {
-                let open_at = |offset: u64| {
-                    let mut file = fs::File::open(&self.path)?;
-                    file.seek(SeekFrom::Start(address.saturating_add(offset))).map(|_| file)
-                };
-                read_parallel(element, count, open_at).map(Data::Numbers)
+                read_from_file(element, count, &self.path, address).map(Data::Numbers)
             }
             Layout::Chunked { chunk_shape, .. } => {
                 let chunk: Vec<usize> = chunk_shape.into_iter().map(limits::length).collect();

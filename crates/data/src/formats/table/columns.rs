@@ -22,6 +22,8 @@ pub(super) struct Columns {
     pub row_numbers: Option<usize>,
     /// The headings of columns that are neither pixels, the label nor identifiers.
     pub unused: Vec<String>,
+    /// The label column's heading, if it was chosen only for being unlike the pixels'.
+    pub inferred_label: Option<String>,
     /// Whether the label is the first column only because nothing says otherwise.
     is_guess: bool,
 }
@@ -86,6 +88,8 @@ impl Columns {
                 ),
                 candidates => candidates.first().copied(),
             };
+            let inferred = self.label.filter(|_| named.is_empty());
+            self.inferred_label = inferred.map(|column| headings.name(column).to_owned());
         }
         let unused = others.into_iter().filter(|&column| Some(column) != self.label);
         self.unused = unused.map(|column| headings.name(column).to_owned()).collect();

@@ -50,6 +50,9 @@ pub(super) fn read(name: &str, stream: &mut dyn Read, reading: &mut Reading) -> 
             .warnings
             .push(format!("{name}: lines that hold only a note are left out: {}", some_of(&notes)));
     }
+    if let Some(heading) = &table.columns.inferred_label {
+        reading.warnings.push(format!("{name}: the column {heading:?} is taken for the labels; if it is not, remove it or use --labels"));
+    }
     if !table.columns.unused.is_empty() {
         reading.warnings.push(format!(
             "{name}: columns that are not pixels are left out: {}",

@@ -8,14 +8,16 @@ mod points;
 mod tiles;
 mod transforms;
 
+use std::ops::Range;
+
 use self::points::Points;
 use self::tiles::Tiles;
 use super::finish::Epilogue;
-use super::matrix::Matrix;
+use super::matrix::{Matrix, MatrixMut};
 use super::memory::unwritten;
-use super::pack::to_rows;
+use super::pack::{pack, to_rows};
 use super::product::{TILE_ROWS, Write, multiply};
-use super::threads::{Shares, pieces, total};
+use super::threads::{Shares, in_parallel, pieces, total};
 use crate::Window;
 use crate::ops::window::Geometry;
 
@@ -23,21 +25,38 @@ const TILE: usize = 4;
 const PATCH: usize = 6;
 const POINTS: usize = PATCH * PATCH;
 
-/// With fewer channels the transforms cost more than they save, and with more the transformed
-/// weights are too large. The batch plays no part, so a picture's result never depends on it.
+/// With fewer channels the transforms cost more than they save. The batch plays no part in any
+/// choice here, so a picture's result never depends on it.
 pub fn suits(shape: Geometry, outputs: usize) -> bool {
-    shape.window == Window::same(3, 1)
-        && shape.channels.min(outputs) >= 8
-        && shape.channels * outputs <= 256 * 256
+    shape.window == Window::same(3, 1) && shape.channels.min(outputs) >= 8
+}
+
+/// Whether the transformed filters, four times the size of the weights, would overflow the cache.
+pub fn is_wide(shape: Geometry, outputs: usize) -> bool {
+    shape.channels * outputs > 256 * 256
 }
 
 pub fn forward(shape: Geometry, input: &[f32], weights: Matrix, epilogue: Epilogue) -> Vec<f32> {
-    let outputs = weights.dims()[0];
-    let by_tap = to_rows(weights.transposed());
-    let filters = Points::of_filters([shape.channels, outputs], |tap, channel| {
-        &by_tap[(tap * shape.channels + channel) * outputs..][..outputs]
-    });
-    convolve(Tiles::new(shape), input, &filters, epilogue)
+    match is_wide(shape, weights.dims()[0]) {
+        true => convolve_wide(Tiles::new(shape), input, weights, epilogue),
+        false => convolve(Tiles::new(shape), input, &filters(weights, 0..shape.channels), epilogue),
+    }
+}
+
+/// The transformed filters for some of the input's channels.
+fn filters(weights: Matrix, channels: Range<usize>) -> Points {
+    let [outputs, patch_len] = weights.dims();
+    let of_tap = |tap| {
+        to_rows(
+            weights
+                .some_columns(
+                    tap * patch_len / 9 + channels.start..tap * patch_len / 9 + channels.end,
+                )
+                .transposed(),
+        )
+    };
+    let taps: [_; 9] = std::array::from_fn(of_tap);
+    Points::of_filters([channels.len(), outputs], |tap, channel| &taps[tap][channel * outputs..])
 }
 
 /// The input's gradient is the output's, convolved with the filters turned half round.
@@ -114,5 +133,49 @@ fn convolve(tiles: Tiles, input: &[f32], filters: &Points, epilogue: Epilogue) -
             finished = complete;
         }
     });
+    output
+}
+
+/// Transforms all the patches first, and then the filters a part at a time, each part just before its use.
+fn convolve_wide(tiles: Tiles, input: &[f32], weights: Matrix, epilogue: Epilogue) -> Vec<f32> {
+    const PART: usize = 64;
+    let (pixels, channels, outputs) =
+        (tiles.shape.output_pixels(), tiles.shape.channels, weights.dims()[0]);
+    let groups = in_parallel(pieces(0..tiles.count(), 3 * TILE_ROWS).collect(), |group| {
+        let mut patches = Points::new([group.len(), channels]);
+        tiles.transform_patches(input, group.clone(), &mut patches);
+        (group, patches)
+    });
+    let (mut output, every_pixel) = (unwritten(pixels * outputs), 0..pixels);
+    let panels: Vec<_> = pieces(0..outputs, PART).collect();
+    in_parallel(
+        MatrixMut::new(&mut output, outputs).into_blocks(&[every_pixel], &panels),
+        |mut block| {
+            let width = block.columns.len();
+            let mut products: Vec<_> =
+                groups.iter().map(|(group, _)| Points::new([group.len(), width])).collect();
+            for part in pieces(0..channels, PART) {
+                let filters = filters(weights.some_rows(block.columns.clone()), part.clone());
+                let write = Write::Replace.on_pass(part.start == 0);
+                for ((group, patches), products) in groups.iter().zip(&mut products) {
+                    for point in 0..POINTS {
+                        let patches = patches.matrix(point, group.len()).some_columns(part.clone());
+                        multiply(
+                            patches,
+                            filters.matrix(point, part.len()),
+                            &mut products.matrix_mut(point, group.len()),
+                            write,
+                        );
+                    }
+                }
+            }
+            let mut panel = unwritten(pixels * width);
+            for ((group, _), products) in groups.iter().zip(&products) {
+                tiles.write_outputs(products, group.clone(), &mut panel, 0);
+            }
+            pack(Matrix::new(&panel, width), block.target.block(0..pixels, 0..width));
+            epilogue.apply(&mut block);
+        },
+    );
     output
 }

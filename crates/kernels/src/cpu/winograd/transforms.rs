@@ -31,19 +31,6 @@ pub unsafe fn transform<S: Simd, T: Transform<FROM, TO>, const FROM: usize, cons
     }
 }
 
-/// A loop of up to six turns, written out so that the square stays in registers.
-macro_rules! unrolled {
-    (for $index:ident in ..$count:ident $body:block) => {
-        unrolled!(@turns $index $count $body 0 1 2 3 4 5)
-    };
-    (@turns $index:ident $count:ident $body:block $($turn:literal)*) => {{$(
-        if const { $turn < $count } {
-            let $index = const { $turn % $count };
-            $body
-        }
-    )*}};
-}
-
 /// # Safety
 /// As [`transform`], for the channels `at..at + len`.
 #[inline(always)]
