@@ -49,7 +49,11 @@ fn an_mnist_model_reads_learners_own_tables() {
         );
     }
     let unlabelled = quoted(tables.join("mnist_kaggle_test_small.csv"));
-    assert_eq!(purr.json(&format!("predict run {unlabelled} --index 0"))["label"], "2");
+    let answers = purr.json_lines(&format!("predict run {unlabelled}"));
+    assert_eq!(
+        (answers.len(), &answers[0]["label"], &answers[1]["label"]),
+        (19, &json!("1"), &json!("0"))
+    );
     purr.refuses(
         1,
         &format!("eval run {unlabelled}"),

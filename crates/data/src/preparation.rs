@@ -43,6 +43,20 @@ pub struct Prepared {
     pub skipped: Vec<(usize, Error)>,
 }
 
+impl Prepared {
+    /// Of one item for each picture that was given, those of the pictures that could be read.
+    pub fn readable<T>(&self, items: impl IntoIterator<Item = T>) -> Vec<T> {
+        let is_read =
+            |index| self.skipped.binary_search_by_key(&index, |skipped| skipped.0).is_err();
+        items
+            .into_iter()
+            .enumerate()
+            .filter(|&(index, _)| is_read(index))
+            .map(|(_, item)| item)
+            .collect()
+    }
+}
+
 impl Preparation {
     /// Refuses data of another kind than the model's. `shape` is `None` for picture files.
     fn accept(&self, shape: Option<Shape>, scale: Scale) -> Parsed<()> {

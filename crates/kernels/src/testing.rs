@@ -169,11 +169,14 @@ pub fn assert_close<const D: usize>(found: Tensor<D>, expected: Tensor<D>, what:
 }
 
 #[test]
-fn narrower_vectors_pass_every_test_too() {
-    for level in ["avx2", "baseline"] {
+fn narrower_vectors_and_more_threads_pass_every_test_too() {
+    for (level, threads) in [("avx2", "3"), ("baseline", "7")] {
         let mut tests = std::process::Command::new(std::env::current_exe().unwrap());
-        let output =
-            tests.args(["--skip", "narrower_vectors"]).env("PURR_SIMD", level).output().unwrap();
+        tests
+            .args(["--skip", "narrower_vectors"])
+            .env("PURR_SIMD", level)
+            .env("RAYON_NUM_THREADS", threads);
+        let output = tests.output().unwrap();
         assert!(output.status.success(), "{level}: {}", String::from_utf8_lossy(&output.stdout));
     }
 }

@@ -102,9 +102,8 @@ impl Show {
         let fit = if small.is_some() { Fit::Stretch } else { Fit::Crop { kept: 1.0 } };
         let how = Preparation { shape: small.unwrap_or(PHOTO), fit, scale: pictures.scale() };
         let prepared = pictures.prepare(&how, &|_, _, _| ())?;
-        let mut readable = indices;
-        for (position, error) in prepared.skipped.into_iter().rev() {
-            readable.remove(position);
+        let readable = prepared.readable(indices);
+        for (_, error) in prepared.skipped {
             if readable.is_empty() {
                 return Err(error.into());
             }

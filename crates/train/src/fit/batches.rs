@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use burn::tensor::Device;
-use purr_data::Values;
-use purr_models::{Batch, Model, in_batches};
+use purr_data::{Values, check_memory};
+use purr_models::{Batch, Footprint, Model, in_batches};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
@@ -54,16 +54,7 @@ impl<'a> Batches<'a> {
                 train.classes
             )));
         }
-        let (footprint, input) = (model.footprint(), train.pixels.shape.len());
-        let piece_size = match purr_kernels::is_tuned(&device) {
-            // Bytes take a quarter of a float's room, and dense layers on the CPU read them as they are.
-            true if matches!(train.pixels.values, Values::Bytes(_)) => {
-                MOST_HELD / (footprint.held + input.div_ceil(4))
-            }
-            true => MOST_HELD / (footprint.held + input),
-            false => (MOST_HELD / (footprint.held + input))
-                .min(LARGEST_TENSOR / footprint.widest.max(input)),
-        };
+        let piece_size = piece_size(model.footprint(), lesson, &device)?;
         let class_weights = match recipe.balance_classes {
             true => balanced_weights(&class_counts(&train.labels, train.classes)),
             false => vec![1.0; train.classes],
@@ -75,7 +66,7 @@ impl<'a> Batches<'a> {
             device,
             outputs,
             class_weights,
-            piece_size: piece_size.max(1),
+            piece_size,
             order: None,
             unchanging: None,
         };
@@ -138,6 +129,30 @@ impl<'a> Batches<'a> {
         );
         Piece { pictures: examples.batch(rows, &self.device), targets, labels: labels.into() }
     }
+}
+
+/// The most examples in a piece, or an error if even so many do not fit in memory.
+fn piece_size(
+    footprint: Footprint,
+    Lesson { recipe, train, .. }: Lesson,
+    device: &Device,
+) -> Result<usize> {
+    let (input, is_tuned) = (train.pixels.shape.len(), purr_kernels::is_tuned(device));
+    // Bytes take a quarter of a float's room, and a linear model on the CPU reads them as they are.
+    let is_linear = footprint.widest <= train.classes && footprint.held > 0;
+    let stays_bytes = is_tuned
+        && is_linear
+        && !recipe.augment.is_on()
+        && matches!(train.pixels.values, Values::Bytes(_));
+    let held = footprint.held + if stays_bytes { input.div_ceil(4) } else { input };
+    let in_one_tensor =
+        if is_tuned { usize::MAX } else { LARGEST_TENSOR / footprint.widest.max(input) };
+    let size = (MOST_HELD / held).min(in_one_tensor).max(1);
+
+    let examples = size.min(recipe.batch_size.batch(0, train.len()).len());
+    let what = format!("a batch of {examples} examples (try a smaller --batch-size)");
+    check_memory((examples * held * size_of::<f32>()) as u64, &what)?;
+    Ok(size)
 }
 
 fn check(examples: &Examples, train: &Examples) -> Result<()> {

@@ -68,9 +68,13 @@ impl Extractor {
         {
             progress("Finding features", done as u64, missing.len() as u64);
             let prepared = pictures.select(indices).prepare(&how, &|_, _, _| ())?;
-            let mut readable = indices.to_vec();
-            for (position, error) in prepared.skipped.into_iter().rev() {
-                skipped.push((readable.remove(position), error));
+            let readable = prepared.readable(indices);
+            skipped.extend(
+                prepared.skipped.into_iter().map(|(position, error)| (indices[position], error)),
+            );
+            done += indices.len();
+            if readable.is_empty() {
+                continue;
             }
             let started = Instant::now();
             let features = forward_in_batches(readable.len(), batch_size, &self.device, |batch| {
@@ -80,15 +84,13 @@ impl Extractor {
                 )
             })?;
             self.seconds += started.elapsed().as_secs_f64();
-            for (index, row) in readable.into_iter().zip(features.chunks(width)) {
+            for (&index, row) in readable.into_iter().zip(features.chunks(width)) {
                 // The cache only saves time, so a run does not fail for want of it.
                 let _ = self.store(fingerprints[index], row);
                 rows[index] = Some(row.to_vec());
             }
-            done += indices.len();
-            progress("Finding features", done as u64, missing.len() as u64);
         }
-        skipped.sort_by_key(|&(index, _)| index);
+        progress("Finding features", 1, 1);
         let values =
             Values::Floats(rows.into_iter().flatten().flatten().collect::<Vec<_>>().into());
         Ok(Prepared {

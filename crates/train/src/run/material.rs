@@ -3,9 +3,7 @@
 use std::collections::HashSet;
 use std::time::Instant;
 
-use purr_data::{
-    Dataset, Fit, Pictures, Preparation, Prepared, Shape, Split, named_set, stratified_split,
-};
+use purr_data::{Dataset, Fit, Pictures, Preparation, Shape, Split, named_set, stratified_split};
 use purr_models::{Architecture, Backbone};
 
 use super::features::Extractor;
@@ -196,28 +194,22 @@ impl Reader<'_> {
         let (labels, pictures, progress) =
             (labels_of(split)?, &split.pictures, self.observer.progress());
         let fingerprints = pictures.fingerprints();
-        let (Prepared { pixels, skipped }, divisor) = match &mut self.extractor {
+        let (prepared, divisor) = match &mut self.extractor {
             Some(extractor) => (extractor.features(pictures, &fingerprints, &progress)?, 1.0),
             None => {
                 (pictures.prepare(&self.preparation, &progress)?, self.preparation.scale.divisor())
             }
         };
+        let skipped = &prepared.skipped;
         skipped.iter().for_each(|(_, error)| self.warn(error.to_string()));
         if !skipped.is_empty() {
             self.warn(left_out(skipped.len(), pictures));
         }
-        let readable: Vec<_> = (0..labels.len())
-            .filter(|index| skipped.binary_search_by_key(index, |&(index, _)| index).is_err())
-            .collect();
+        let labels = prepared.readable(labels.iter().copied());
         Ok(Part {
-            pictures: pictures.select(&readable),
-            examples: Examples {
-                pixels,
-                divisor,
-                labels: readable.iter().map(|&index| labels[index]).collect(),
-                classes: self.classes,
-            },
-            fingerprints: readable.iter().map(|&index| fingerprints[index]).collect(),
+            pictures: pictures.select(&prepared.readable(0..pictures.len())),
+            fingerprints: prepared.readable(fingerprints),
+            examples: Examples { pixels: prepared.pixels, divisor, labels, classes: self.classes },
         })
     }
 
@@ -241,7 +233,7 @@ impl Reader<'_> {
             .filter(|&index| known.contains(&held_out.fingerprints[index]));
         if let Some(first) = copies.next() {
             self.warn(format!(
-                "duplicates: {} of the {} {name} pictures also in the training data (first: {}), which flatters the {name} score",
+                "the training data has duplicates of {} of the {} {name} pictures (first: {}), which flatters the {name} score",
                 copies.count() + 1,
                 held_out.examples.len(),
                 held_out.pictures.name(first),

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use burn::module::Param;
 use burn::tensor::{Tensor, TensorData};
-use purr_data::{Pixels, Shape, Values};
+use purr_data::{Pixels, Shape, Values, check_memory};
 use purr_kernels::byte_gram;
 use purr_models::{Architecture, LayerKind, Network, read_values};
 use rayon::prelude::*;
@@ -64,7 +64,8 @@ impl Span {
             * (features + 8.0 * count);
         let is_quicker = set_up + visits * count * outputs.max(16.0)
             < 0.7 * visits * features * outputs.max(4.0);
-        (is_exact && is_bytes && is_quicker).then(|| Self::of(train)).flatten()
+        let fits = || check_memory(24 * (train.len() as u64).pow(2), "the span").is_ok();
+        (is_exact && is_bytes && is_quicker && fits()).then(|| Self::of(train)).flatten()
     }
 
     /// `None` unless the pixels are bytes, and not all black.
