@@ -14,9 +14,7 @@ Colour = tuple[int, int, int]
 
 MARKUP = "<b>猫 & co"
 FORMULA = "=1+1"
-LONG = (
-    "a name so long that it fits in no column, " * 2 + "and_then_goes_on_unbroken" * 3
-)
+LONG = "a name so long that it fits in no column, " * 2 + "and_then_goes_on_unbroken" * 3
 COLOURS: dict[str, Colour] = {
     MARKUP: (220, 40, 40),
     FORMULA: (40, 200, 40),

@@ -54,9 +54,7 @@ def test_the_numbers_agree_with_the_run_and_each_other(page: Page, mnist: Run) -
         assert shown == pytest.approx(expected, abs=ROUNDING)
 
 
-def test_the_file_alone_holds_every_picture(
-    page: Page, mnist: Run, tmp_path: Path
-) -> None:
+def test_the_file_alone_holds_every_picture(page: Page, mnist: Run, tmp_path: Path) -> None:
     alone = tmp_path / "alone.html"
     alone.write_bytes(mnist.report.read_bytes())
     page.goto(alone.as_uri())
@@ -95,9 +93,7 @@ def test_awkward_names_show_as_themselves(page: Page, awkward: Run) -> None:
     assert_fits_a_phone(page)
 
 
-def test_eval_writes_a_report(
-    page: Page, awkward: Run, awkward_test: Path, tmp_path: Path
-) -> None:
+def test_eval_writes_a_report(page: Page, awkward: Run, awkward_test: Path, tmp_path: Path) -> None:
     report = tmp_path / "eval.html"
     purr("eval", awkward.folder, awkward_test, "--report", report)
     page.goto(report.as_uri())
@@ -107,9 +103,7 @@ def test_eval_writes_a_report(
 
 def test_a_sweep_picks_its_best_on_validation(page: Page, tmp_path: Path) -> None:
     out = tmp_path / "sweep"
-    runs = purr(
-        "sweep", "mnist", "--lr", "0.00001,0.01", "--iterations", 300, "--out", out
-    )
+    runs = purr("sweep", "mnist", "--lr", "0.00001,0.01", "--iterations", 300, "--out", out)
     best = max(runs, key=lambda run: run["validation"]["accuracy"])
     page.goto((out / "report.html").as_uri())
     assert_headline(page, best["test"]["accuracy"])
@@ -121,8 +115,7 @@ def test_a_sweep_picks_its_best_on_validation(page: Page, tmp_path: Path) -> Non
 
 def test_a_hundred_classes_stay_small_and_readable(page: Page, tmp_path: Path) -> None:
     colours = {
-        f"shade {n}": (30 + n % 5 * 48, 30 + n // 5 % 5 * 48, 30 + n // 25 * 64)
-        for n in range(100)
+        f"shade {n}": (30 + n % 5 * 48, 30 + n // 5 % 5 * 48, 30 + n // 25 * 64) for n in range(100)
     }
     data = write_classes(tmp_path / "shades", colours, each=6)
     run = train(data, tmp_path / "run", "--model", "softmax", "--epochs", 2)

@@ -63,9 +63,7 @@ def served(page: Page, run: Run) -> Iterator[str]:
 def draw(page: Page, points: list[tuple[float, float]]) -> None:
     pad = page.locator("#pad").bounding_box()
     assert pad
-    first, *rest = [
-        (pad["x"] + x * pad["width"], pad["y"] + y * pad["height"]) for x, y in points
-    ]
+    first, *rest = [(pad["x"] + x * pad["width"], pad["y"] + y * pad["height"]) for x, y in points]
     page.mouse.move(*first)
     page.mouse.down()
     for point in rest:
@@ -73,9 +71,7 @@ def draw(page: Page, points: list[tuple[float, float]]) -> None:
     page.mouse.up()
 
 
-def test_chosen_files_get_the_answers_of_predict(
-    page: Page, awkward: Run, tmp_path: Path
-) -> None:
+def test_chosen_files_get_the_answers_of_predict(page: Page, awkward: Run, tmp_path: Path) -> None:
     files = [
         write_picture(tmp_path / f"<i>{index}.png", colour)
         for index, colour in enumerate(COLOURS.values())
@@ -91,18 +87,14 @@ def test_chosen_files_get_the_answers_of_predict(
 
         posted = page.request.post(f"{url}/predict", data=files[0].read_bytes()).json()
         assert posted.keys() == expected.keys()
-        assert posted["probabilities"] == pytest.approx(
-            expected["probabilities"], abs=1e-5
-        )
+        assert posted["probabilities"] == pytest.approx(expected["probabilities"], abs=1e-5)
 
         page.set_viewport_size({"width": 360, "height": 740})
         assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
 @pytest.mark.parametrize("kind", ["drop", "paste"])
-def test_a_picture_can_be_handed_over(
-    page: Page, awkward: Run, tmp_path: Path, kind: str
-) -> None:
+def test_a_picture_can_be_handed_over(page: Page, awkward: Run, tmp_path: Path, kind: str) -> None:
     picture = write_picture(tmp_path / "given.png", COLOURS[FORMULA])
     with served(page, awkward):
         page.evaluate(HAND_OVER, [kind, list(picture.read_bytes())])

@@ -46,6 +46,9 @@ impl Motion {
     /// Interpolates between the four nearest pixels. Beyond the edge, the edge goes on.
     fn apply<T: Copy + Into<f32>>(self, shape: Shape, source: &[T], target: &mut [f32]) {
         let Shape { height, width, channels } = shape;
+        if self.radians == 0.0 && self.size == 1.0 {
+            return self.copy_pixels(shape, source, target);
+        }
         let (last_y, last_x) = ((height - 1) as f32, (width - 1) as f32);
         let (sin, cos) = (self.radians.sin() / self.size, self.radians.cos() / self.size);
         let mirror = if self.flip { -1.0 } else { 1.0 };
@@ -69,6 +72,23 @@ impl Motion {
             }
         }
     }
+
+    /// For a shift and a flip alone, which land on whole pixels and are several times quicker so.
+    fn copy_pixels<T: Copy + Into<f32>>(self, shape: Shape, source: &[T], target: &mut [f32]) {
+        let Shape { height, width, channels } = shape;
+        let before = |place: usize, shift: f32, side: usize| {
+            place.saturating_add_signed(-shift as isize).min(side - 1)
+        };
+        let within_row = |at: usize| {
+            let x = before(at / channels, self.shift[1], width);
+            (if self.flip { width - 1 - x } else { x }) * channels + at % channels
+        };
+        let within_row: Vec<_> = (0..width * channels).map(within_row).collect();
+        for (y, row) in target.chunks_exact_mut(width * channels).enumerate() {
+            let source = &source[before(y, self.shift[0], height) * width * channels..];
+            row.iter_mut().zip(&within_row).for_each(|(value, &at)| *value = source[at].into());
+        }
+    }
 }
 
 #[cfg(test)]
@@ -83,6 +103,14 @@ mod tests {
             (Motion { flip: true, ..still }, [3., 2., 1., 6., 5., 4., 9., 8., 7.]),
             (Motion { shift: [1.0, -1.0], ..still }, [2., 3., 3., 2., 3., 3., 5., 6., 6.]),
             (Motion { radians: 90f32.to_radians(), ..still }, [7., 4., 1., 8., 5., 2., 9., 6., 3.]),
+            (
+                Motion { shift: [0.0, 1.0], flip: true, ..still },
+                [3., 3., 2., 6., 6., 5., 9., 9., 8.],
+            ),
+            (
+                Motion { shift: [0.0, 1.0], flip: true, radians: 1e-9, ..still },
+                [3., 3., 2., 6., 6., 5., 9., 9., 8.],
+            ),
             (Motion { size: 2.0, ..still }, [3., 3.5, 4., 4.5, 5., 5.5, 6., 6.5, 7.]),
         ] {
             // The second channel is the first plus 10, and must stay so.
