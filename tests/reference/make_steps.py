@@ -27,7 +27,7 @@ class Settings(NamedTuple):
 
 
 # Rounding now and then flips a ReLU or a pool's winner. At the usual rates that soon parts even
-# PyTorch's f32 from its f64 by more than 1e-4, so these are low, and the decays high enough to show.
+# PyTorch's f32 from its f64 by more than 1e-4, so these are low, and the decays high.
 RUNS = {
     "sgd": Settings(0.002),
     "nesterov": Settings(0.0003, momentum=0.9, decay=0.5),

@@ -95,6 +95,7 @@ mod tests {
             ("[fine_tune]", "need a backbone"),
             ("format_version = 2\nnew_setting = 1", "Upgrade purr"),
             ("model = ", "line 1"),
+            ("", "no settings"),
         ] {
             let message = Recipe::parse("mine.toml", text).unwrap_err().to_string();
             assert!(message.contains("mine.toml") && message.contains(cause), "{message}");
@@ -105,7 +106,8 @@ mod tests {
     fn a_recipe_saved_on_windows_reads_the_same() {
         let expected = Recipe { epochs: Some(3), learning_rate: Some(1.0), ..Recipe::default() };
         assert_eq!(
-            Recipe::parse("", "\u{feff}epochs = 3\r\n\r\nlearning_rate = 1\r\n").unwrap(),
+            Recipe::parse("", "\u{feff}epochs = 3\r\n\r\nlearning_rate = 1\r\noptimizer = 'Adam'")
+                .unwrap(),
             expected
         );
     }

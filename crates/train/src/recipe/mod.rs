@@ -8,7 +8,8 @@ mod overrides;
 use std::path::{Path, PathBuf};
 
 use purr_models::Architecture;
-use serde::{Deserialize, Serialize};
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Deserializer, Serialize};
 
 pub use self::batch_size::BatchSize;
 pub use self::built_in::built_in_names;
@@ -31,11 +32,13 @@ pub struct Recipe {
     /// A backbone's weights, instead of the published ones.
     pub weights: Option<PathBuf>,
 
+    #[serde(deserialize_with = "in_any_case")]
     pub optimizer: OptimizerKind,
     pub learning_rate: Option<f64>,
     /// For `sgd` and `nesterov`.
     pub momentum: Option<f64>,
     pub weight_decay: f64,
+    #[serde(deserialize_with = "in_any_case")]
     pub schedule: Schedule,
     /// The share of the steps over which the rate rises from zero.
     pub warmup: f64,
@@ -137,6 +140,13 @@ impl Default for Recipe {
     }
 }
 
+/// People write `AdamW` as often as `adamw`.
+fn in_any_case<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> std::result::Result<T, D::Error> {
+    T::deserialize(String::deserialize(deserializer)?.to_lowercase().into_deserializer())
+}
+
 impl OptimizerKind {
     /// Adam and AdamW scale each weight's step by its own gradients.
     pub fn is_adaptive(self) -> bool {
@@ -174,6 +184,9 @@ impl Recipe {
     fn parse(name: &str, text: &str) -> Result<Self> {
         let wrong = |problem: String| Error::Recipe { name: name.into(), problem };
         let table: toml::Table = toml::from_str(text).map_err(|error| wrong(error.to_string()))?;
+        if table.is_empty() {
+            return Err(wrong("it holds no settings. Save it again, or leave out --recipe".into()));
+        }
         // Asked first, since a newer recipe's unknown keys would hide the real cause.
         let version = table.get("format_version").and_then(toml::Value::as_integer);
         if let Some(version) = version.filter(|&version| version > FORMAT_VERSION as i64) {

@@ -162,11 +162,13 @@ impl Plane {
 
     /// The greatest value within `radius` pixels above and below.
     pub fn dilated_down(&self, radius: usize) -> Self {
+        // Unlike `f32::max`, which minds NaN, this is one instruction.
+        let larger = |a: f32, b: f32| if a > b { a } else { b };
         // Each pass joins three runs, so the reach can triple.
         let (mut plane, mut reach) = (self.clone(), 0);
         while reach < radius {
             let step = (2 * reach + 1).min(radius - reach);
-            plane = plane.with_rows_at(step, |above, own, below| above.max(own).max(below));
+            plane = plane.with_rows_at(step, |above, own, below| larger(larger(above, own), below));
             reach += step;
         }
         plane
@@ -196,9 +198,17 @@ impl Plane {
 
     /// The sum of `measure` over the differences between neighbours, across and down.
     pub fn variation(&self, measure: impl Fn(f32) -> f32) -> f32 {
-        let across = self.values.chunks(self.width).flat_map(|row| row.iter().zip(&row[1..]));
-        let down = self.values.iter().zip(&self.values[self.width..]);
-        across.chain(down).map(|(one, next)| f64::from(measure(one - next))).sum::<f64>() as f32
+        // A sum for each column, which the compiler can add in vectors.
+        let mut sums = vec![0.0; self.width];
+        let rows = self.values.chunks(self.width);
+        let across = rows.clone().map(|row| (row, &row[1..]));
+        for (ones, nexts) in across.chain(rows.clone().zip(rows.skip(1))) {
+            sums.iter_mut()
+                .zip(ones)
+                .zip(nexts)
+                .for_each(|((sum, one), next)| *sum += measure(one - next));
+        }
+        sums.into_iter().sum()
     }
 
     /// The mean width of strokes drawn as 1 on 0.

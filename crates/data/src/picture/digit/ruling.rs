@@ -19,10 +19,9 @@ const WIDEST: f32 = 0.035;
 
 /// `ink` without ruling. Places off the paper, which come in as NaN, leave as 0.
 pub(super) fn removed(ink: Plane) -> Plane {
-    let lines = level_lines(&ink)
-        .zip(&level_lines(&ink.transposed()).transposed(), |level, upright| {
-            level.max(upright) + 0.5 * level.min(upright)
-        });
+    let (level, upright) =
+        rayon::join(|| level_lines(&ink), || level_lines(&ink.transposed()).transposed());
+    let lines = level.zip(&upright, |level, upright| level.max(upright) + 0.5 * level.min(upright));
     // Where a stroke crosses a line it is darker than the line, and stays as it is.
     let without = ink.zip(&lines, |ink, line| if ink > 1.3 * line { ink } else { 0.0 });
     // In a tight crop of a 1, the line was the digit.
