@@ -25,8 +25,8 @@ impl Paper {
             picture,
         };
         let picture = picture.smoothed();
-        let negative = measured(picture.map(|value| 255.0 - value));
-        let positive = measured(picture);
+        let negative = picture.map(|value| 255.0 - value);
+        let (positive, negative) = rayon::join(|| measured(picture), || measured(negative));
         // Filling in the wrong colour leaves the digit's edges behind.
         let edges_left = |paper: &Self| paper.edges.iter().sum::<f32>();
         if edges_left(&positive) <= edges_left(&negative) { positive } else { negative }
