@@ -5,7 +5,7 @@ mod console;
 mod flags;
 mod output;
 
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -64,7 +64,7 @@ fn main() -> ExitCode {
     {
         return ExitCode::SUCCESS;
     }
-    let _ = writeln!(io::stderr(), "error: {}", output::printable_lines(&format!("{error:#}")));
+    let _ = output::error(&error);
     match error.downcast_ref() {
         Some(purr_train::Error::Setting(_)) => WRONG_CALL.into(),
         Some(purr_train::Error::Interrupted { .. }) => INTERRUPTED.into(),

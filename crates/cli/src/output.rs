@@ -18,6 +18,11 @@ pub fn line(text: &str) -> io::Result<()> {
     writeln!(io::stdout(), "{}", printable_lines(text))
 }
 
+/// Prints an error and its causes on standard error.
+pub fn error(error: &anyhow::Error) -> io::Result<()> {
+    writeln!(io::stderr(), "error: {}", printable_lines(&format!("{error:#}")))
+}
+
 pub fn json(value: &impl serde::Serialize) -> Result<()> {
     Ok(writeln!(io::stdout(), "{}", serde_json::to_string(value)?)?)
 }

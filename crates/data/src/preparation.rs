@@ -44,6 +44,11 @@ pub struct Prepared {
 }
 
 impl Prepared {
+    /// The pixels, or the first picture's error if any could not be read.
+    pub fn whole(self) -> Result<Pixels> {
+        self.skipped.into_iter().next().map_or(Ok(self.pixels), |(_, unreadable)| Err(unreadable))
+    }
+
     /// Of one item for each picture that was given, those of the pictures that could be read.
     pub fn readable<T>(&self, items: impl IntoIterator<Item = T>) -> Vec<T> {
         let is_read =

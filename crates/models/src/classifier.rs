@@ -46,11 +46,8 @@ impl Classifier {
     /// Classifies one picture file.
     pub fn classify(&self, path: impl AsRef<Path>) -> Result<Prediction> {
         let pictures = Pictures::from_files(vec![path.as_ref().into()]);
-        let mut prepared = pictures.prepare(&self.preparation, &|_, _, _| ())?;
-        if let Some((_, error)) = prepared.skipped.pop() {
-            return Err(error.into());
-        }
-        Ok(Prediction::new(pictures.name(0), &self.classes, &self.probabilities(&prepared.pixels)?))
+        let pixels = pictures.prepare(&self.preparation, &|_, _, _| ())?.whole()?;
+        Ok(Prediction::new(pictures.name(0), &self.classes, &self.probabilities(&pixels)?))
     }
 
     /// Classifies many pictures, a few at a time. `each` gets, in order, every picture's index with its

@@ -32,13 +32,8 @@ impl Examples {
         })?;
         let labels = labels_of(split)?.to_vec();
         let how = Preparation { shape, fit: Fit::Stretch, scale: split.pictures.scale() };
-        let prepared = split.pictures.prepare(&how, &|_, _, _| ())?;
-        match prepared.skipped.into_iter().next() {
-            Some((_, unreadable)) => Err(unreadable.into()),
-            None => {
-                Ok(Self { pixels: prepared.pixels, divisor: how.scale.divisor(), labels, classes })
-            }
-        }
+        let pixels = split.pictures.prepare(&how, &|_, _, _| ())?.whole()?;
+        Ok(Self { pixels, divisor: how.scale.divisor(), labels, classes })
     }
 
     pub fn len(&self) -> usize {

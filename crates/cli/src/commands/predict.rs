@@ -56,9 +56,7 @@ impl Predict {
         let (mut table, mut failures) = (Vec::new(), 0);
         let mut fail = |error: anyhow::Error| {
             failures += 1;
-            console.around_bar(|| {
-                writeln!(io::stderr(), "error: {}", output::printable_lines(&format!("{error:#}")))
-            })
+            console.around_bar(|| output::error(&error))
         };
 
         // Picture files that follow each other are classified together, in batches.

@@ -113,15 +113,8 @@ impl Material {
 
     /// A part's examples as the whole model takes them, rather than as a backbone's features.
     pub fn pixels_of(&self, part: &Part, observer: &dyn Observer) -> Result<Examples> {
-        let prepared = part.pictures.prepare(&self.preparation, &observer.progress())?;
-        if let Some((_, unreadable)) = prepared.skipped.into_iter().next() {
-            return Err(unreadable.into());
-        }
-        Ok(Examples {
-            pixels: prepared.pixels,
-            divisor: self.preparation.scale.divisor(),
-            ..part.examples.clone()
-        })
+        let pixels = part.pictures.prepare(&self.preparation, &observer.progress())?.whole()?;
+        Ok(Examples { pixels, divisor: self.preparation.scale.divisor(), ..part.examples.clone() })
     }
 }
 
