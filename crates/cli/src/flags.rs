@@ -153,7 +153,7 @@ impl TrainFlags {
     pub fn into_request(
         self,
         learning_rate: Option<f64>,
-        common: Common,
+        common: &Common,
     ) -> purr_train::Result<Request> {
         let Self { data, recipe, test, out, resume, model, learning, augment, arrays } = self;
         let overrides = Overrides {
@@ -186,7 +186,7 @@ impl TrainFlags {
             overrides,
             out,
             resume,
-            processor: common.backend.open()?,
+            processor: common.processor()?,
         })
     }
 }

@@ -9,7 +9,7 @@ use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
-use purr_train::Backend;
+use purr_train::{Backend, Processor};
 
 use crate::commands::Command;
 
@@ -42,20 +42,35 @@ struct Arguments {
     common: Common,
 }
 
-#[derive(clap::Args, Clone, Copy)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Every command")]
 struct Common {
-    /// Where to compute: cpu, ndarray or wgpu
-    #[arg(long, global = true, default_value = "cpu", value_name = "NAME")]
-    backend: Backend,
+    /// Where to compute: cpu (the default), ndarray or wgpu
+    #[arg(long, global = true, value_name = "NAME")]
+    backend: Option<Backend>,
+    /// Which GPU: an index or part of a name from `purr devices`. Implies --backend wgpu
+    #[arg(long, global = true, value_name = "GPU")]
+    device: Option<String>,
     /// Print results as JSON
     #[arg(long, global = true)]
     json: bool,
 }
 
+impl Common {
+    fn processor(&self) -> purr_train::Result<Processor> {
+        match (self.backend, &self.device) {
+            (backend, None) => backend.unwrap_or_default().open(),
+            (None | Some(Backend::Wgpu), Some(choice)) => Processor::on_adapter(choice),
+            (Some(backend), Some(_)) => Err(purr_train::Error::Setting(format!(
+                "--device chooses a GPU, which --backend {backend} does not use. Leave one of them out"
+            ))),
+        }
+    }
+}
+
 fn main() -> ExitCode {
     let Arguments { command, common } = Arguments::parse();
-    let Err(error) = command.run(common) else {
+    let Err(error) = command.run(&common) else {
         return ExitCode::SUCCESS;
     };
     if error

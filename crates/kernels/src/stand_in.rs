@@ -58,10 +58,12 @@ pub fn softmax<const D: usize>(input: Tensor<D>) -> Tensor<D> {
 }
 
 pub fn gelu<const D: usize>(input: Tensor<D>) -> Tensor<D> {
-    if !is_traced(&input) {
+    // Elsewhere Burn's own takes its gradient from the approximation by tanh.
+    if crate::is_tuned(&input.device()) {
         return activation::gelu(input);
     }
-    let erf = input.clone() / std::f32::consts::SQRT_2 * ERF * END;
+    let scaled = input.clone() / std::f32::consts::SQRT_2;
+    let erf = if is_traced(&input) { scaled * ERF * END } else { scaled.erf() };
     input * (erf + 1.0) * 0.5
 }
 

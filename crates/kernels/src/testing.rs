@@ -9,16 +9,38 @@ use rand::{RngExt, SeedableRng};
 
 use crate::{Activation, Finish, Window};
 
+/// On the CPU or, in a build for one, on a GPU. There fewer will do, since each may compile kernels.
 pub fn for_many_cases(count: u64, check: impl Fn(&mut Case)) {
+    #[cfg(feature = "wgpu")]
+    for_cases_on_gpu(count.div_ceil(3), check);
+    #[cfg(not(feature = "wgpu"))]
+    for_cases(count, Device::flex(), check);
+}
+
+#[cfg(feature = "wgpu")]
+pub fn for_cases_on_gpu(count: u64, check: impl Fn(&mut Case)) {
+    for_cases(count, gpu(), check);
+}
+
+/// The best adapter, be it only a software one.
+#[cfg(feature = "wgpu")]
+pub fn gpu() -> Device {
+    crate::gpu::adapters().first().expect("these tests need a Vulkan driver").open().unwrap()
+}
+
+fn for_cases(count: u64, device: Device, check: impl Fn(&mut Case)) {
     for seed in 0..count {
         // Shown only if the test fails, where the last line names the case.
         println!("seed {seed}");
-        check(&mut Case { rng: ChaCha8Rng::seed_from_u64(seed), leaves: Vec::new() });
+        let (rng, device) = (ChaCha8Rng::seed_from_u64(seed), device.clone());
+        check(&mut Case { rng, device, leaves: Vec::new() });
     }
 }
 
 pub struct Case {
     pub rng: ChaCha8Rng,
+    /// Where the tuned version runs. The plain one always runs on the CPU.
+    pub device: Device,
     leaves: Vec<Rc<RefCell<Tensor<1>>>>,
 }
 
@@ -106,7 +128,8 @@ impl Case {
         versions: [V; 2],
         run: impl Fn(V) -> Tensor<D>,
     ) {
-        let [tuned, plain] = versions.map(&run);
+        let [tuned, plain] =
+            self.run_both(versions, &run).map(|output| output.to_device(&Device::flex()));
         // A value within rounding of a kink in its activation may rightly take either slope, so
         // those get no gradient.
         let [low, high] = [0.0f32, 1.0].map(|kink| {
@@ -117,14 +140,17 @@ impl Case {
         let weights = self.random(plain.shape(), 1.0).reshape(plain.dims()) * low * high;
         assert_close(tuned, plain, "the output");
 
-        let [tuned, plain] = versions.map(|version| {
+        let [tuned, plain] = self.run_both(versions, |version| {
             for leaf in &self.leaves {
                 leaf.replace_with(|leaf| {
                     Tensor::from_inner(leaf.clone().without_autodiff()).require_grad()
                 });
             }
             let output = run(version);
-            let gradients = (output.clone() * weights.clone()).sum().backward();
+            let gradients = (output.clone()
+                * weights.clone().to_device(&output.device().without_autodiff()))
+            .sum()
+            .backward();
             (
                 output,
                 self.leaves.iter().map(|leaf| leaf.borrow().grad(&gradients)).collect::<Vec<_>>(),
@@ -139,6 +165,16 @@ impl Case {
                 (tuned, plain) => assert_eq!(tuned.is_some(), plain.is_some(), "gradient {index}"),
             }
         }
+    }
+
+    /// Each version with the random inputs on its device.
+    pub fn run_both<V, T>(&self, [tuned, plain]: [V; 2], run: impl Fn(V) -> T) -> [T; 2] {
+        [(tuned, &self.device), (plain, &Device::flex())].map(|(version, device)| {
+            for leaf in &self.leaves {
+                leaf.replace_with(|leaf| leaf.clone().without_autodiff().to_device(device));
+            }
+            run(version)
+        })
     }
 
     fn leaf<const D: usize>(&mut self, dims: [usize; D], size: f32) -> Leaf<D> {
@@ -168,6 +204,7 @@ pub fn assert_close<const D: usize>(found: Tensor<D>, expected: Tensor<D>, what:
     }
 }
 
+#[cfg(not(feature = "wgpu"))]
 #[test]
 fn narrower_vectors_and_more_threads_pass_every_test_too() {
     for (level, threads) in [("avx2", "3"), ("baseline", "7")] {

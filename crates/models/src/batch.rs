@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use burn::tensor::{Device, Tensor, TensorData};
+use burn::tensor::{Device, Int, Tensor, TensorData};
 use purr_data::{Pixels, Shape, Values};
-use purr_kernels::{ByteRows, is_tuned};
+use purr_kernels::{ByteRows, is_gpu, is_tuned};
 
 /// Pictures, which a layer takes in the form that suits it.
 #[derive(Clone)]
@@ -13,11 +13,13 @@ pub struct Batch {
     shape: Shape,
     /// Decides what dropout drops, so that a step can be repeated exactly.
     pub seed: u64,
+    /// The same, where a GPU can read it in a replayed step.
+    pub seed_on_device: Option<Tensor<1, Int>>,
 }
 
 #[derive(Clone)]
 pub(crate) enum Form {
-    /// Not yet widened to floats, which a dense layer on the CPU never needs.
+    /// Not yet widened to floats, which a dense layer never needs.
     Bytes(ByteRows, Device),
     Rows(Tensor<2>),
     Pictures(Tensor<4>),
@@ -29,8 +31,8 @@ impl Batch {
         let columns = pixels.shape.len();
         let form = match &pixels.values {
             Values::Bytes(bytes) => {
-                let bytes = ByteRows { bytes: bytes.clone(), rows, columns, divisor };
-                match is_tuned(device) {
+                let bytes = ByteRows::new(bytes.clone(), rows, columns, divisor, device);
+                match is_tuned(device) || is_gpu(device) {
                     true => Form::Bytes(bytes, device.clone()),
                     false => Form::Rows(bytes.to_tensor(device)),
                 }
@@ -45,7 +47,11 @@ impl Batch {
                 ))
             }
         };
-        Self { form, shape: pixels.shape, seed: 0 }
+        Self::of(form, pixels.shape)
+    }
+
+    fn of(form: Form, shape: Shape) -> Self {
+        Self { form, shape, seed: 0, seed_on_device: None }
     }
 
     /// `[batch, height * width * channels]`
@@ -72,13 +78,13 @@ impl Batch {
 impl From<Tensor<2>> for Batch {
     fn from(rows: Tensor<2>) -> Self {
         let shape = Shape { height: 1, width: 1, channels: rows.dims()[1] };
-        Self { form: Form::Rows(rows), shape, seed: 0 }
+        Self::of(Form::Rows(rows), shape)
     }
 }
 
 impl From<Tensor<4>> for Batch {
     fn from(pictures: Tensor<4>) -> Self {
         let [_, height, width, channels] = pictures.dims();
-        Self { form: Form::Pictures(pictures), shape: Shape { height, width, channels }, seed: 0 }
+        Self::of(Form::Pictures(pictures), Shape { height, width, channels })
     }
 }

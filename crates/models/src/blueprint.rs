@@ -87,7 +87,9 @@ impl Blueprint {
             widest: outputs.clone().max().unwrap_or(1),
             held: 4 * outputs.sum::<usize>(),
         };
-        Ok((Network { backbone, layers, head, footprint }, stages))
+        let network = Network { backbone, layers, head, footprint };
+        check_limit(&network, &stages, device)?;
+        Ok((network, stages))
     }
 
     fn head(&self, inputs: usize, init: &mut Init) -> Result<Head> {
@@ -120,6 +122,23 @@ impl Stage {
             Shape { height: 1, width: 1, channels } => channels.to_string(),
             shape => shape.to_string(),
         }
+    }
+}
+
+/// A batch can be cut to fit a GPU's largest buffer, but a weight and a single picture cannot.
+fn check_limit(network: &Network, stages: &[Stage], device: &Device) -> Result<()> {
+    let Some(limit) = purr_kernels::largest_tensor(device) else {
+        return Ok(());
+    };
+    let of_weights = crate::weights::sizes(network).into_iter();
+    let of_pictures =
+        stages.iter().map(|stage| (format!("one picture at `{}`", stage.name), stage.output.len()));
+    let sizes =
+        of_weights.map(|(name, len)| (format!("the tensor {name}"), len)).chain(of_pictures);
+    let mut sizes = sizes.map(|(what, len)| (what, len as u64 * size_of::<f32>() as u64));
+    match sizes.find(|&(_, needed)| needed > limit) {
+        Some((what, needed)) => Err(Error::GpuLimit { what, needed, limit }),
+        None => Ok(()),
     }
 }
 

@@ -93,7 +93,7 @@ impl Classifier {
         let (device, divisor) = (self.device(), self.preparation.scale.divisor());
         forward_in_batches(
             pixels.len(),
-            self.network.footprint().batch_size(pixels.shape),
+            self.network.footprint().batch_size(pixels.shape, &device),
             &device,
             |rows| probabilities(self.network.logits(Batch::new(pixels, rows, divisor, &device))),
         )

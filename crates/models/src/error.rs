@@ -22,10 +22,15 @@ pub enum Error {
     Newer { path: PathBuf, found: u64, known: u64 },
     #[error("{0} holds no model.safetensors. Name the folder of a finished run, or a model file")]
     NoModel(PathBuf),
-    #[error(
-        "the device failed: {0}. If it ran out of memory, use a smaller --batch-size or --backend cpu"
-    )]
+    #[error("the device failed: {0}. Check its driver, or use --backend cpu")]
     Device(String),
+    #[error("the GPU ran out of memory. Close other programs that use it, or use --backend cpu")]
+    GpuMemory,
+    #[error(
+        "{what} needs {} MB in one piece, and this GPU allows {} MB. Use smaller layers or pictures, or --backend cpu",
+        needed.div_ceil(1_000_000), limit / 1_000_000
+    )]
+    GpuLimit { what: String, needed: u64, limit: u64 },
     #[error("cannot export this model to ONNX: {0}")]
     Export(String),
 }

@@ -6,11 +6,11 @@ use burn::module::Module;
 use burn::tensor::activation::sigmoid;
 use burn::tensor::{Device, Tensor};
 use purr_data::Shape;
-use purr_kernels::is_tuned;
 use purr_kernels::stand_in::softmax;
+use purr_kernels::{is_gpu, is_tuned};
 use rayon::prelude::*;
 
-use crate::{Batch, Error, Result};
+use crate::{Batch, Result, read_all};
 
 /// A Burn module that classifies pictures.
 pub trait Model: Module {
@@ -20,6 +20,14 @@ pub trait Model: Module {
     /// Lets the caller size batches to fit. Unless a model says, only its input is counted.
     fn footprint(&self) -> Footprint {
         Footprint::default()
+    }
+
+    /// Whether a GPU may record one training step and replay it, which is much quicker for a small model.
+    ///
+    /// A replay does not call [`Self::logits`]. So say yes only if that changes nothing, and depends on
+    /// nothing but the weights and the pictures: Burn's own dropout and batch norm both rule it out.
+    fn is_replayable(&self) -> bool {
+        false
     }
 }
 
@@ -33,10 +41,10 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    /// How many pictures to classify at once: enough to keep the CPU busy, few enough to stay in cache.
-    pub fn batch_size(self, input: Shape) -> usize {
-        const VALUES_AT_ONCE: usize = 3_300_000;
-        (VALUES_AT_ONCE / self.widest.max(input.len())).clamp(1, 4096)
+    /// How many pictures to classify at once: enough to keep the device busy, few enough to stay in its cache.
+    pub fn batch_size(self, input: Shape, device: &Device) -> usize {
+        let values_at_once = if is_gpu(device) { 13_200_000 } else { 3_300_000 };
+        (values_at_once / self.widest.max(input.len())).clamp(1, 4096)
     }
 }
 
@@ -62,15 +70,10 @@ pub fn forward_in_batches(
     device: &Device,
     forward: impl Fn(Range<usize>) -> Tensor<2> + Sync,
 ) -> Result<Vec<f32>> {
-    let (batches, run) = (in_batches(count, size), |batch| read_values(forward(batch)));
-    let results: Result<Vec<_>> = match is_tuned(device) && count > size {
-        true => batches.collect::<Vec<_>>().into_par_iter().with_max_len(1).map(run).collect(),
-        false => batches.map(run).collect(),
+    let batches = in_batches(count, size);
+    let results = match is_tuned(device) && count > size {
+        true => batches.collect::<Vec<_>>().into_par_iter().with_max_len(1).map(&forward).collect(),
+        false => batches.map(forward).collect(),
     };
-    Ok(results?.concat())
-}
-
-/// Brings a tensor's values back from its device, which is also when a device reports failure.
-pub fn read_values<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>> {
-    tensor.try_into_vec_as().map_err(|error| Error::Device(error.to_string()))
+    Ok(read_all(results)?.concat())
 }

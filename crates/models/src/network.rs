@@ -2,6 +2,7 @@
 
 use burn::module::Module;
 use burn::tensor::Tensor;
+use purr_kernels::Seed;
 
 use crate::layers::Layer;
 use crate::{Backbone, Batch, Dense, Footprint, Logistic, Model, Softmax};
@@ -56,11 +57,17 @@ impl Model for Head {
 
 impl Model for Network {
     fn logits(&self, mut batch: Batch) -> Tensor<2> {
-        let dropout_seed = self.head.linear().weight.val().is_autodiff().then_some(batch.seed);
+        let is_training = self.head.linear().weight.val().is_autodiff();
+        let seed = Seed { value: batch.seed, on_device: batch.seed_on_device.take() };
         if let Some(backbone) = &self.backbone {
             batch = backbone.features(batch.pictures()).into();
         }
-        self.head.logits(Layer::forward_all(&self.layers, batch, dropout_seed))
+        self.head.logits(Layer::forward_all(&self.layers, batch, is_training.then_some(&seed)))
+    }
+
+    /// A backbone's steps are long enough without, and copy constants from the CPU.
+    fn is_replayable(&self) -> bool {
+        self.backbone.is_none()
     }
 
     fn footprint(&self) -> Footprint {

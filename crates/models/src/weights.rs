@@ -27,6 +27,22 @@ pub fn assign<M: Module>(module: M, tensors: Tensors) -> Result<M, String> {
     assigner.fault.map_or(Ok(module), Err)
 }
 
+/// The module with its present weights, safe from replayed steps that overwrite their memory.
+pub fn snapshot<M: Module>(module: M) -> M {
+    match module.devices().iter().any(purr_kernels::is_gpu) {
+        true => module.valid().map(&mut Copier),
+        false => module,
+    }
+}
+
+struct Copier;
+
+impl ModuleMapper for Copier {
+    fn map_float<const D: usize>(&mut self, param: Param<Tensor<D>>) -> Param<Tensor<D>> {
+        param.map(purr_kernels::snapshot)
+    }
+}
+
 /// The fields that lead to the tensor being visited.
 #[derive(Default)]
 struct Path(Vec<String>);

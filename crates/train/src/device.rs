@@ -24,39 +24,51 @@ pub struct Processor {
     pub device: Device,
     /// For people: the backend and, for a GPU, the adapter.
     pub name: String,
+    /// How the adapter was asked for, if it was.
+    pub choice: Option<String>,
 }
 
 impl Default for Processor {
     fn default() -> Self {
-        Self { backend: Backend::Cpu, device: Device::flex(), name: Backend::Cpu.to_string() }
+        Self {
+            backend: Backend::Cpu,
+            device: Device::flex(),
+            name: Backend::Cpu.to_string(),
+            choice: None,
+        }
     }
 }
 
 impl Backend {
+    /// For `wgpu`, the best real GPU.
     pub fn open(self) -> Result<Processor> {
         match self {
             Self::Cpu => Ok(Processor::default()),
             #[cfg(feature = "ndarray")]
             #[allow(deprecated)]
-            Self::NdArray => {
-                Ok(Processor { backend: self, device: Device::ndarray(), name: self.to_string() })
-            }
-            #[cfg(feature = "wgpu")]
-            Self::Wgpu => {
-                let (device, setup) = Device::wgpu_options().init_with_setup().map_err(|cause| {
-                    Error::Backend(format!("no usable GPU was found ({cause}). Install its driver, or use --backend cpu"))
-                })?;
-                Ok(Processor {
-                    backend: self,
-                    device,
-                    name: format!("{self} ({})", setup.adapter.get_info().name),
-                })
-            }
+            Self::NdArray => Ok(Processor {
+                backend: self,
+                device: Device::ndarray(),
+                name: self.to_string(),
+                choice: None,
+            }),
+            Self::Wgpu => crate::adapters::open(None),
             #[allow(unreachable_patterns)]
-            _ => Err(Error::Backend(format!(
-                "this purr was built without the {self} backend. Build it with --features {self}, or use --backend cpu"
-            ))),
+            _ => Err(self.not_built()),
         }
+    }
+
+    pub(crate) fn not_built(self) -> Error {
+        Error::Backend(format!(
+            "this purr was built without the {self} backend. Build it with --features {self}, or use --backend cpu"
+        ))
+    }
+}
+
+impl Processor {
+    /// One of [`crate::adapters`], a software one too, by its index or by part of its name.
+    pub fn on_adapter(choice: &str) -> Result<Self> {
+        crate::adapters::open(Some(choice))
     }
 }
 

@@ -27,11 +27,21 @@ pub enum Error {
     Folder { path: PathBuf, problem: String },
     #[error("training diverged by step {step} at learning rate {rate:?}. Try a lower rate, such as --lr {:.0e}", rate / 10.0)]
     Diverged { step: usize, rate: f64 },
+    #[error("the GPU ran out of memory with {batch} examples at once. Try --batch-size {}, close other programs that use it, or use --backend cpu", batch / 2)]
+    GpuMemory { batch: usize },
     #[error("it was interrupted at step {step}")]
     Interrupted { step: usize },
 }
 
 impl Error {
+    /// Adds what a smaller batch could mend.
+    pub(crate) fn with_batch_of(self, batch: usize) -> Self {
+        match self {
+            Self::Model(purr_models::Error::GpuMemory) if batch > 1 => Self::GpuMemory { batch },
+            other => other,
+        }
+    }
+
     pub(crate) fn unusable(data: &str, problem: impl Into<String>) -> Self {
         Self::Unusable { data: data.into(), problem: problem.into() }
     }

@@ -1,7 +1,7 @@
 //! Measuring a model on labelled examples.
 
 use purr_data::{Pictures, Pixels, Preparation};
-use purr_models::{Model, in_batches, likeliest, probabilities, read_values};
+use purr_models::{Model, in_batches, likeliest, probabilities, read_all};
 use purr_report::{Analysis, MISTAKES_SHOWN, Mistake, Picture, Score};
 
 use crate::examples::class_counts;
@@ -26,13 +26,12 @@ struct Answer {
 pub fn evaluate(model: &impl Model, examples: &Examples) -> Result<Evaluation> {
     let model = model.valid();
     let device = crate::fit::device_of(&model)?;
-    let mut evaluation = Evaluation::default();
-    for rows in in_batches(examples.len(), model.footprint().batch_size(examples.pixels.shape)) {
-        let all = read_values(probabilities(model.logits(examples.batch(rows.clone(), &device))))?;
-        for (probabilities, &truth) in all.chunks(examples.classes).zip(&examples.labels[rows]) {
-            evaluation.add(probabilities, truth);
-        }
-    }
+    let size = model.footprint().batch_size(examples.pixels.shape, &device);
+    let batches = in_batches(examples.len(), size)
+        .map(|rows| probabilities(model.logits(examples.batch(rows, &device))));
+    let (all, mut evaluation) = (read_all(batches.collect())?, Evaluation::default());
+    let rows = all.iter().flat_map(|batch| batch.chunks(examples.classes));
+    rows.zip(&examples.labels).for_each(|(row, &truth)| evaluation.add(row, truth));
     Ok(evaluation)
 }
 

@@ -4,6 +4,7 @@
 //! [`train`] does all that `purr train` does. [`fit`] is the loop alone, for any Burn module that
 //! implements [`purr_models::Model`]; `examples/own_model.rs` shows it.
 
+mod adapters;
 mod device;
 mod error;
 mod evaluate;
@@ -13,6 +14,7 @@ mod fit;
 mod recipe;
 mod run;
 
+pub use adapters::{Adapter, adapters};
 pub use device::{Backend, Processor};
 pub use error::{Error, Result};
 pub use evaluate::{Evaluation, evaluate, picture_of};

@@ -26,7 +26,7 @@ pub struct Eval {
 }
 
 impl Eval {
-    pub fn run(self, common: Common) -> Result<()> {
+    pub fn run(self, common: &Common) -> Result<()> {
         let classifier = super::load_model(&self.model, common)?;
         let scored =
             purr_train::score(&classifier, &self.arrays.source(&self.data), &Console::new(false))?;

@@ -19,7 +19,7 @@ pub struct Export {
 }
 
 impl Export {
-    pub fn run(self, common: Common) -> Result<()> {
+    pub fn run(self, common: &Common) -> Result<()> {
         let classifier = super::load_model(&self.model, common)?;
         output::write_file(&self.onnx, "onnx", classifier.to_onnx()?)?;
         let (path, classes, shape) =

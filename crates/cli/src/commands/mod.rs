@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod devices;
 mod eval;
 mod export;
 mod predict;
@@ -34,13 +35,16 @@ pub enum Command {
     Export(export::Export),
     /// Try a model in the browser
     Serve(serve::Serve),
+    /// List the GPUs
+    #[command(after_help = "Example:\n  purr devices\n  purr train mnist --device 1")]
+    Devices,
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(purr completions bash)")]
     Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
-    pub fn run(self, common: Common) -> Result<()> {
+    pub fn run(self, common: &Common) -> Result<()> {
         match self {
             Self::Train(command) => command.run(common),
             Self::Sweep(command) => command.run(common),
@@ -49,6 +53,7 @@ impl Command {
             Self::Show(command) => command.run(common),
             Self::Export(command) => command.run(common),
             Self::Serve(command) => command.run(common),
+            Self::Devices => devices::run(common),
             Self::Completions { shell } => {
                 // Through a buffer, because the generator panics on a closed pipe.
                 let mut script = Vec::new();
@@ -59,8 +64,8 @@ impl Command {
     }
 }
 
-fn load_model(path: &Path, common: Common) -> Result<Classifier> {
-    Ok(Classifier::load_on(path, &common.backend.open()?.device)?)
+fn load_model(path: &Path, common: &Common) -> Result<Classifier> {
+    Ok(Classifier::load_on(path, &common.processor()?.device)?)
 }
 
 fn check_index(index: usize, pictures: &Pictures) -> Result<()> {

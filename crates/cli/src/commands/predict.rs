@@ -49,7 +49,7 @@ struct Group {
 }
 
 impl Predict {
-    pub fn run(self, common: Common) -> Result<()> {
+    pub fn run(self, common: &Common) -> Result<()> {
         let classifier = super::load_model(&self.model, common)?;
         let console = Console::new(false);
         let observer: &dyn Observer = &console;
@@ -139,7 +139,7 @@ impl Predict {
         Ok(group)
     }
 
-    fn print(&self, prediction: Prediction, truth: Option<&String>, common: Common) -> Result<()> {
+    fn print(&self, prediction: Prediction, truth: Option<&String>, common: &Common) -> Result<()> {
         if common.json {
             return output::json(&match self.top {
                 Some(count) => prediction.top(count.get()),

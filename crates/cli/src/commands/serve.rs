@@ -27,7 +27,7 @@ pub struct Serve {
 }
 
 impl Serve {
-    pub fn run(self, common: Common) -> Result<()> {
+    pub fn run(self, common: &Common) -> Result<()> {
         let classifier = super::load_model(&self.model, common)?;
         let server = Server::bind(self.port)?;
         let url = format!("http://{}", server.address());

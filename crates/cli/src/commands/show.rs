@@ -39,8 +39,8 @@ pub struct Show {
 }
 
 impl Show {
-    pub fn run(self, common: Common) -> Result<()> {
-        common.backend.open()?;
+    pub fn run(self, common: &Common) -> Result<()> {
+        common.processor()?;
         let (console, started) = (Console::new(false), Instant::now());
         let dataset = self.arrays.source(&self.data).open(&console)?;
         let seconds = started.elapsed().as_secs_f64();

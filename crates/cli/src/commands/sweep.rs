@@ -19,7 +19,7 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    pub fn run(self, common: Common) -> Result<()> {
+    pub fn run(self, common: &Common) -> Result<()> {
         let console = Console::new(false);
         console.catch_interrupts()?;
         let request = self.flags.into_request(None, common)?;

@@ -24,7 +24,7 @@ pub struct Train {
 }
 
 impl Train {
-    pub fn run(self, common: Common) -> Result<()> {
+    pub fn run(self, common: &Common) -> Result<()> {
         let console = Console::new(!common.json);
         console.catch_interrupts()?;
         let request = self.flags.into_request(self.lr, common)?;

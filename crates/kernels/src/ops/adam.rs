@@ -6,16 +6,16 @@ use burn::optim::{
 };
 use burn::tensor::{Device, Tensor};
 
-use crate::bridge::Array;
+use crate::bridge::{Array, Storage};
 use crate::cpu::memory::LINE;
 use crate::cpu::simd::*;
 use crate::cpu::threads::{MEMORY_COST, Shares};
 use crate::is_tuned;
 
-const BETA_1: f32 = 0.9;
-const BETA_2: f32 = 0.999;
+pub(crate) const BETA_1: f32 = 0.9;
+pub(crate) const BETA_2: f32 = 0.999;
 /// As in the paper and in PyTorch. Burn's default is 1e-5.
-const EPSILON: f32 = 1e-8;
+pub(crate) const EPSILON: f32 = 1e-8;
 
 /// How weights are drawn towards zero.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +24,21 @@ pub enum WeightDecay {
     InGradient(f32),
     /// Apart from the gradient, as in AdamW.
     Decoupled(f32),
+}
+
+impl WeightDecay {
+    /// The decay in the gradient, and that apart from it.
+    pub(crate) fn parts(self) -> [f32; 2] {
+        match self {
+            Self::InGradient(decay) => [decay, 0.0],
+            Self::Decoupled(decay) => [0.0, decay],
+        }
+    }
+}
+
+/// The step's size, and the factor for the root of the second moment. Both make up for moments that start at zero.
+pub(crate) fn corrections(rate: f32, time: usize) -> [f32; 2] {
+    [rate / (1.0 - BETA_1.powf(time as f32)), (1.0 - BETA_2.powf(time as f32)).sqrt().recip()]
 }
 
 /// A burn-optim optimizer.
@@ -88,12 +103,8 @@ impl FusedAdam {
             AdaptiveMomentumState::new(0, gradient.zeros_like(), gradient.zeros_like())
         });
         let (rate, time) = (rate as f32, state.time + 1);
-        let step_size = rate / (1.0 - BETA_1.powf(time as f32));
-        let unbias = (1.0 - BETA_2.powf(time as f32)).sqrt().recip();
-        let (penalty, kept) = match self.0 {
-            WeightDecay::InGradient(decay) => (decay, 1.0),
-            WeightDecay::Decoupled(decay) => (0.0, 1.0 - rate * decay),
-        };
+        let ([step_size, unbias], [penalty, shrink]) = (corrections(rate, time), self.0.parts());
+        let kept = 1.0 - rate * shrink;
 
         let gradient = Array::take(gradient);
         let gradient = gradient.values();

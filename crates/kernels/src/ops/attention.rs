@@ -3,7 +3,7 @@
 use burn::tensor::Tensor;
 
 use super::log_softmax::largest;
-use crate::bridge::Array;
+use crate::bridge::{Array, Storage};
 use crate::cpu::matrix::{Matrix, MatrixMut};
 use crate::cpu::memory::{LINE, Scratch, unwritten};
 use crate::cpu::product::{Write, multiply};
@@ -15,10 +15,15 @@ use crate::stand_in::{permute, softmax};
 /// Scaled dot-product attention. Queries, keys, values and the result are `[batch, tokens, width]`,
 /// and each head takes an equal part of the width.
 pub fn attention(inputs: [Tensor<3>; 3], heads: usize) -> Tensor<3> {
-    if !is_tuned(&inputs[0].device()) || inputs.iter().any(Tensor::is_autodiff) {
+    let ([batch, tokens, width], device) = (inputs[0].dims(), inputs[0].device());
+    let is_training = inputs.iter().any(Tensor::is_autodiff);
+    #[cfg(feature = "wgpu")]
+    if crate::is_gpu(&device) && !is_training && crate::gpu::attention::suits(width / heads) {
+        return crate::gpu::attention::attention(inputs, heads);
+    }
+    if !is_tuned(&device) || is_training {
         return plain(inputs, heads);
     }
-    let [batch, tokens, width] = inputs[0].dims();
     let inputs = inputs.map(Array::take);
     let inputs = inputs.each_ref().map(|array| Matrix::new(array.values(), width));
     let of_pictures: Vec<_> = pieces(0..batch * tokens, tokens).collect();

@@ -1,8 +1,9 @@
 //! Batch normalization while training, fused with the shortcut and activation that follow it.
 
+use burn::module::RunningState;
 use burn::tensor::Tensor;
 
-use crate::bridge::{Array, Parent, register};
+use crate::bridge::{Array, Parent, Storage, register};
 use crate::cpu::columns::{column_sums, each_vector, rows_of};
 use crate::cpu::memory::unwritten;
 use crate::cpu::simd::*;
@@ -19,10 +20,16 @@ pub struct Normalized {
 
 /// Gives each channel of `input [batch, height, width, channels]` mean 0 and variance 1, then finishes it.
 pub fn batch_norm(input: Tensor<4>, epsilon: f32, finish: Finish<4>) -> Normalized {
-    let (Some(scale), Some(bias), true) = (&finish.scale, &finish.bias, is_tuned(&input.device()))
-    else {
+    let (Some(scale), Some(bias)) = (&finish.scale, &finish.bias) else {
         return plain(input, epsilon, finish);
     };
+    #[cfg(feature = "wgpu")]
+    if crate::is_gpu(&input.device()) {
+        return crate::gpu::batch_norm::batch_norm(input, epsilon, finish);
+    }
+    if !is_tuned(&input.device()) {
+        return plain(input, epsilon, finish);
+    }
     let (dims, channels) = (input.dims(), input.dims()[3]);
     let (fused, left_over) = finish.activation.split();
     let (values, shortcut) = (Array::of(&input), finish.shortcut.as_ref().map(Array::of));
@@ -71,6 +78,15 @@ pub fn batch_norm(input: Tensor<4>, epsilon: f32, finish: Finish<4>) -> Normaliz
     let [mean, variance] =
         [mean, variance].map(|values| Array::new(values, [channels]).into_tensor());
     Normalized { output: left_over.apply(output), mean, variance }
+}
+
+/// Moves a running average by `share` of the way to `latest * gain`.
+pub fn update_average(running: &RunningState<Tensor<1>>, latest: Tensor<1>, gain: f32, share: f32) {
+    #[cfg(feature = "wgpu")]
+    if crate::gpu::replay::is_recording() {
+        return crate::gpu::batch_norm::update_average(running.value(), latest, gain, share);
+    }
+    running.update(running.value_sync() * (1.0 - share) + latest * gain * share);
 }
 
 fn plain(input: Tensor<4>, epsilon: f32, finish: Finish<4>) -> Normalized {
@@ -216,8 +232,8 @@ mod tests {
                 run(input.get() + 1.0, 1e-5, finish.get()).output
             });
             // Far from zero, where a careless variance loses its digits.
-            let [tuned, plain] =
-                [batch_norm, plain].map(|run| run(input.get() + 100.0, 1e-5, finish.get()));
+            let [tuned, plain] = case
+                .run_both([batch_norm, plain], |run| run(input.get() + 100.0, 1e-5, finish.get()));
             assert_close(tuned.mean, plain.mean, "mean");
             assert_close(tuned.variance, plain.variance, "variance");
         });

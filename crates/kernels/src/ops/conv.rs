@@ -3,10 +3,10 @@
 use burn::tensor::ops::ConvOptions;
 use burn::tensor::{Tensor, module};
 
-use super::finish::{Finish, WeightedSum};
+use super::finish::{CpuSum, Finish};
 use super::linear::FloatRows;
 use super::window::{Geometry, Window};
-use crate::bridge::{Array, Parent};
+use crate::bridge::{Array, Parent, Storage};
 use crate::cpu::finish::Epilogue;
 use crate::cpu::matrix::Matrix;
 use crate::cpu::pack::to_rows;
@@ -22,6 +22,10 @@ pub fn conv(input: Tensor<4>, weight: Tensor<4>, window: Window, finish: Finish<
         [window.size, window.size, shape.channels],
         "the weight does not fit the input"
     );
+    #[cfg(feature = "wgpu")]
+    if crate::is_gpu(&input.device()) {
+        return crate::gpu::conv::conv(input, weight, shape, finish);
+    }
     if !is_tuned(&input.device()) {
         return plain(input, weight, window, finish);
     }
@@ -45,6 +49,10 @@ pub fn depthwise_conv(
         [shape.channels, window.size, window.size, 1],
         "the weight does not fit the input"
     );
+    #[cfg(feature = "wgpu")]
+    if crate::is_gpu(&input.device()) {
+        return crate::gpu::depthwise::depthwise_conv(input, weight, shape, finish);
+    }
     match is_tuned(&input.device()) {
         true => {
             finish.run(Depthwise { shape, input: Array::of(&input) }, Parent::of(&input), weight)
@@ -73,7 +81,7 @@ struct Full {
     input: Array,
 }
 
-impl WeightedSum for Full {
+impl CpuSum for Full {
     fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array {
         let outputs = weights.dims()[0];
         let forward =
@@ -113,7 +121,7 @@ struct Depthwise {
     input: Array,
 }
 
-impl WeightedSum for Depthwise {
+impl CpuSum for Depthwise {
     fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array {
         let output = depthwise::forward(
             self.shape,

@@ -3,7 +3,7 @@
 use burn::tensor::Tensor;
 use burn::tensor::activation::relu;
 
-use crate::bridge::{Array, Parent, register};
+use crate::bridge::{Array, Parent, Storage, register};
 use crate::cpu::finish::{Epilogue, bias_backward, relu_backward};
 use crate::cpu::matrix::Matrix;
 use crate::stand_in;
@@ -56,17 +56,33 @@ impl<const D: usize> From<Activation> for Finish<D> {
     }
 }
 
+/// A [`Finish`] as a kernel takes it.
+pub(crate) struct Terms<S> {
+    pub scale: Option<S>,
+    pub bias: Option<S>,
+    pub shortcut: Option<S>,
+    pub activation: Activation,
+}
+
 /// A kernel whose output is linear in an input and in a weight with one output a row.
 pub(crate) trait WeightedSum: Send + 'static {
-    fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array;
+    type Values: Gradient;
+
+    fn forward(&self, weights: &Self::Values, terms: &Terms<Self::Values>) -> Self::Values;
 
     /// The gradients of the input and of the weights, where `needed`.
     fn backward(
         &self,
-        weights: Matrix,
-        gradient: &[f32],
+        weights: &Self::Values,
+        gradient: &Self::Values,
         needed: [bool; 2],
-    ) -> (Option<Array>, Option<Vec<f32>>);
+    ) -> [Option<Self::Values>; 2];
+}
+
+/// The gradient of a finished sum.
+pub(crate) trait Gradient: Storage {
+    /// Takes this back through the ReLU that gave `rectified`, if any, and returns the bias's gradient.
+    fn of_bias(&mut self, rectified: Option<&Self>) -> Self;
 }
 
 impl<const D: usize> Finish<D> {
@@ -84,71 +100,99 @@ impl<const D: usize> Finish<D> {
         self.activation.apply(sum)
     }
 
+    pub(crate) fn terms<S: Storage>(&self) -> Terms<S> {
+        Terms {
+            scale: self.scale.as_ref().map(S::of),
+            bias: self.bias.as_ref().map(S::of),
+            shortcut: self.shortcut.as_ref().map(S::of),
+            activation: self.activation,
+        }
+    }
+
     /// Runs `kernel` with as much of this fused into it as its backward pass allows.
-    pub(crate) fn run<const W: usize>(
+    pub(crate) fn run<K: WeightedSum, const W: usize>(
         mut self,
-        kernel: impl WeightedSum,
-        input: Parent,
+        kernel: K,
+        input: Parent<K::Values>,
         mut weight: Tensor<W>,
     ) -> Tensor<D> {
-        let outputs = weight.dims()[0];
-        let is_training = input.needs_gradient()
-            || Parent::of(&weight).needs_gradient()
-            || [&self.scale, &self.bias]
-                .iter()
-                .any(|vector| Parent::optional(vector.as_ref()).needs_gradient())
-            || Parent::optional(self.shortcut.as_ref()).needs_gradient();
+        let [scale, bias] = [&self.scale, &self.bias].map(Option::as_ref).map(Parent::optional);
+        let shortcut = Parent::optional(self.shortcut.as_ref());
+        let is_training = [&input, &Parent::of(&weight), &scale, &bias, &shortcut]
+            .into_iter()
+            .any(Parent::needs_gradient);
         let mut left_over = Activation::None;
         if is_training {
             (self.activation, left_over) = self.activation.split();
             if let Some(scale) = self.scale.take() {
                 let mut one_a_row = [1; W];
-                one_a_row[0] = outputs;
+                one_a_row[0] = weight.dims()[0];
                 weight = weight * scale.reshape(one_a_row);
             }
         }
 
-        let weights = Array::of(&weight);
-        let row_len = weights.values().len() / outputs;
-        let [scale, bias] = [&self.scale, &self.bias].map(|vector| vector.as_ref().map(Array::of));
-        let shortcut = self.shortcut.as_ref().map(Array::of);
-        let epilogue = Epilogue {
-            scale: scale.as_ref().map(Array::values),
-            bias: bias.as_ref().map(Array::values),
-            shortcut: shortcut.as_ref().map(|shortcut| Matrix::new(shortcut.values(), outputs)),
-            activation: self.activation,
-        };
-        let output = kernel.forward(Matrix::new(weights.values(), row_len), epilogue);
-
+        let weights = K::Values::of(&weight);
+        let output = kernel.forward(&weights, &self.terms());
         let rectified = (self.activation == Activation::Relu).then(|| output.clone());
-        let parents = [
-            input,
-            Parent::of(&weight),
-            Parent::optional(self.bias.as_ref()),
-            Parent::optional(self.shortcut.as_ref()),
-        ];
+        let parents = [input, Parent::of(&weight), bias, shortcut];
         left_over.apply(register(
             output,
             parents,
             move |mut gradient, [input, weight, bias, shortcut]| {
-                let of_bias = match rectified {
-                    Some(output) => {
-                        Some(relu_backward(gradient.values_mut(), output.values(), outputs))
-                    }
-                    None => bias.then(|| bias_backward(gradient.values(), outputs)),
-                };
-                let (of_input, of_weight) = kernel.backward(
-                    Matrix::new(weights.values(), row_len),
-                    gradient.values(),
-                    [input, weight],
-                );
-                [
-                    of_input,
-                    of_weight.map(|values| Array::new(values, weights.shape())),
-                    of_bias.map(|values| Array::new(values, [outputs])),
-                    shortcut.then_some(gradient),
-                ]
+                let of_bias =
+                    (bias || rectified.is_some()).then(|| gradient.of_bias(rectified.as_ref()));
+                let [of_input, of_weight] = kernel.backward(&weights, &gradient, [input, weight]);
+                [of_input, of_weight, of_bias, shortcut.then_some(gradient)]
             },
         ))
     }
+}
+
+/// A [`WeightedSum`] on the CPU, in terms of slices.
+pub(crate) trait CpuSum: Send + 'static {
+    fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array;
+
+    fn backward(
+        &self,
+        weights: Matrix,
+        gradient: &[f32],
+        needed: [bool; 2],
+    ) -> (Option<Array>, Option<Vec<f32>>);
+}
+
+impl<K: CpuSum> WeightedSum for K {
+    type Values = Array;
+
+    fn forward(&self, weights: &Array, terms: &Terms<Array>) -> Array {
+        let weights = one_output_a_row(weights);
+        let shortcut = terms.shortcut.as_ref().map(Array::values);
+        let epilogue = Epilogue {
+            scale: terms.scale.as_ref().map(Array::values),
+            bias: terms.bias.as_ref().map(Array::values),
+            shortcut: shortcut.map(|shortcut| Matrix::new(shortcut, weights.dims()[0])),
+            activation: terms.activation,
+        };
+        CpuSum::forward(self, weights, epilogue)
+    }
+
+    fn backward(&self, weights: &Array, gradient: &Array, needed: [bool; 2]) -> [Option<Array>; 2] {
+        let (of_input, of_weight) =
+            CpuSum::backward(self, one_output_a_row(weights), gradient.values(), needed);
+        [of_input, of_weight.map(|values| Array::new(values, weights.shape()))]
+    }
+}
+
+impl Gradient for Array {
+    fn of_bias(&mut self, rectified: Option<&Self>) -> Self {
+        let outputs = *self.shape().last().expect("a tensor has a dimension");
+        let sums = match rectified {
+            Some(output) => relu_backward(self.values_mut(), output.values(), outputs),
+            None => bias_backward(self.values(), outputs),
+        };
+        Array::new(sums, [outputs])
+    }
+}
+
+fn one_output_a_row(weights: &Array) -> Matrix<'_> {
+    Matrix::new(weights.values(), weights.values().len() / weights.shape()[0])
 }

@@ -2,7 +2,7 @@
 
 use burn::tensor::Tensor;
 
-use crate::bridge::Array;
+use crate::bridge::{Array, Storage};
 use crate::cpu::memory::unwritten;
 use crate::cpu::simd::*;
 use crate::cpu::threads::{MEMORY_COST, Shares};
@@ -15,11 +15,12 @@ pub fn layer_norm<const D: usize>(
     bias: Tensor<1>,
     epsilon: f32,
 ) -> Tensor<D> {
-    if !is_tuned(&input.device())
-        || input.is_autodiff()
-        || scale.is_autodiff()
-        || bias.is_autodiff()
-    {
+    let is_training = input.is_autodiff() || scale.is_autodiff() || bias.is_autodiff();
+    #[cfg(feature = "wgpu")]
+    if crate::is_gpu(&input.device()) && !is_training {
+        return crate::gpu::rows::layer_norm(input, scale, bias, epsilon);
+    }
+    if !is_tuned(&input.device()) || is_training {
         return plain(input, scale, bias, epsilon);
     }
     let (dims, columns) = (input.dims(), input.dims()[D - 1]);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use burn::tensor::{Device, Shape, Tensor, TensorData, module};
 
-use super::finish::{Finish, WeightedSum};
-use crate::bridge::{Array, Parent};
+use super::finish::{CpuSum, Finish};
+use crate::bridge::{Array, Parent, Storage};
 use crate::cpu::dot::dot_products;
 use crate::cpu::finish::Epilogue;
 use crate::cpu::matrix::Matrix;
@@ -21,6 +21,10 @@ const FEW_OUTPUTS: usize = 32;
 /// `input [.., features]` times `weight [outputs, features]`, giving `[.., outputs]`.
 pub fn linear<const D: usize>(input: Tensor<D>, weight: Tensor<2>, finish: Finish<D>) -> Tensor<D> {
     assert_eq!(input.dims()[D - 1], weight.dims()[1], "the weight does not fit the input");
+    #[cfg(feature = "wgpu")]
+    if crate::is_gpu(&input.device()) {
+        return crate::gpu::dense::linear(input, weight, finish);
+    }
     match is_tuned(&input.device()) {
         true => finish.run(FloatRows(Array::of(&input)), Parent::of(&input), weight),
         false => plain(input, weight, finish),
@@ -30,13 +34,17 @@ pub fn linear<const D: usize>(input: Tensor<D>, weight: Tensor<2>, finish: Finis
 /// [`linear`] on bytes, which are a quarter of the memory to read.
 pub fn byte_linear(input: &ByteRows, weight: Tensor<2>, finish: Finish<2>) -> Tensor<2> {
     assert_eq!(input.columns, weight.dims()[1], "the weight does not fit the input");
+    #[cfg(feature = "wgpu")]
+    if let Some(stored) = &input.on_gpu {
+        return crate::gpu::dense::byte_linear(stored, weight, finish);
+    }
     let device = weight.device();
     let (outputs, bytes) = (
         weight.dims()[0],
         &input.bytes[input.rows.start * input.columns..input.rows.end * input.columns],
     );
     match is_tuned(&device) && (outputs < FEW_OUTPUTS || sparse::pays(bytes, outputs)) {
-        true => finish.run(input.clone(), Parent::default(), weight),
+        true => finish.run(input.clone(), Parent::CONSTANT, weight),
         // With many outputs each byte is read many times, so it is best widened just once.
         false => linear(input.to_tensor(&device), weight, finish),
     }
@@ -49,15 +57,45 @@ fn plain<const D: usize>(input: Tensor<D>, weight: Tensor<2>, finish: Finish<D>)
 /// Some rows of a matrix of bytes, each standing for its value over `divisor`.
 #[derive(Clone)]
 pub struct ByteRows {
-    pub bytes: Arc<Vec<u8>>,
-    pub rows: Range<usize>,
-    pub columns: usize,
-    pub divisor: f32,
+    bytes: Arc<Vec<u8>>,
+    rows: Range<usize>,
+    columns: usize,
+    divisor: f32,
+    #[cfg(feature = "wgpu")]
+    on_gpu: Option<crate::gpu::Stored>,
 }
 
 impl ByteRows {
+    /// For use on `device`. A GPU gets its copy now.
+    #[cfg_attr(not(feature = "wgpu"), allow(unused_variables))]
+    pub fn new(
+        bytes: Arc<Vec<u8>>,
+        rows: Range<usize>,
+        columns: usize,
+        divisor: f32,
+        device: &Device,
+    ) -> Self {
+        #[cfg(feature = "wgpu")]
+        let on_gpu = crate::is_gpu(device).then(|| {
+            let bytes = &bytes[rows.start * columns..rows.end * columns];
+            crate::gpu::Stored::bytes(bytes, columns, divisor, device)
+        });
+        Self {
+            bytes,
+            rows,
+            columns,
+            divisor,
+            #[cfg(feature = "wgpu")]
+            on_gpu,
+        }
+    }
+
     /// As floats: `[rows, columns]`.
     pub fn to_tensor(&self, device: &Device) -> Tensor<2> {
+        #[cfg(feature = "wgpu")]
+        if let Some(stored) = &self.on_gpu {
+            return stored.widened(device);
+        }
         Tensor::from_data(
             TensorData::new(to_rows(self.matrix()), [self.rows.len(), self.columns]),
             device,
@@ -72,7 +110,7 @@ impl ByteRows {
 }
 
 /// With many outputs, only for bytes that are mostly zero.
-impl WeightedSum for ByteRows {
+impl CpuSum for ByteRows {
     fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array {
         let sums = match weights.dims()[0] < FEW_OUTPUTS {
             true => dot_products(self.matrix(), weights, |block| epilogue.apply(block)),
@@ -101,7 +139,7 @@ impl WeightedSum for ByteRows {
 /// Floats whose last dimension is the features.
 pub(crate) struct FloatRows(pub Array);
 
-impl WeightedSum for FloatRows {
+impl CpuSum for FloatRows {
     fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array {
         let [outputs, features] = weights.dims();
         let input = Matrix::new(self.0.values(), features);
@@ -163,12 +201,8 @@ mod tests {
                 .collect::<Vec<_>>();
             let floats =
                 Tensor::from_data(TensorData::new(floats, [rows, columns]), &Device::flex());
-            let bytes = ByteRows {
-                bytes: bytes.into(),
-                rows: skipped..skipped + rows,
-                columns,
-                divisor: 255.0,
-            };
+            let bytes =
+                ByteRows::new(bytes.into(), skipped..skipped + rows, columns, 255.0, &case.device);
             let (weight, finish) = (case.weight([outputs, columns]), case.finish([rows, outputs]));
             case.compare([true, false], |tuned| match tuned {
                 true => byte_linear(&bytes, weight.get(), finish.get()),

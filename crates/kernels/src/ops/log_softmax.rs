@@ -2,7 +2,7 @@
 
 use burn::tensor::{Tensor, activation};
 
-use crate::bridge::{Array, Parent, register};
+use crate::bridge::{Array, Parent, Storage, register};
 use crate::cpu::memory::unwritten;
 use crate::cpu::simd::*;
 use crate::cpu::threads::Shares;
@@ -13,6 +13,10 @@ const COST: usize = 100;
 
 /// The logarithm of the softmax of each row.
 pub fn log_softmax(input: Tensor<2>) -> Tensor<2> {
+    #[cfg(feature = "wgpu")]
+    if crate::is_gpu(&input.device()) {
+        return crate::gpu::rows::log_softmax(input);
+    }
     if !is_tuned(&input.device()) {
         return plain(input);
     }

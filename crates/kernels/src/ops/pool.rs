@@ -5,7 +5,7 @@ use burn::tensor::{Tensor, module};
 
 use super::conv::{channels_first, channels_last};
 use super::window::{Geometry, Window};
-use crate::bridge::{Array, Parent, register};
+use crate::bridge::{Array, Parent, Storage, register};
 use crate::cpu::finish::relu_backward;
 use crate::cpu::memory::{prefetch, unwritten};
 use crate::cpu::simd::*;
@@ -22,6 +22,10 @@ pub fn max_pool(
     activation: Activation,
 ) -> Tensor<4> {
     let shape = Geometry::new(input.dims(), window);
+    #[cfg(feature = "wgpu")]
+    if crate::is_gpu(&input.device()) {
+        return crate::gpu::pool::max_pool(input, shape, bias, activation);
+    }
     if !is_tuned(&input.device()) {
         return plain(input, window, bias, activation);
     }

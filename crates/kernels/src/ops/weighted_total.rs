@@ -2,7 +2,7 @@
 
 use burn::tensor::Tensor;
 
-use crate::bridge::{Array, Parent, register};
+use crate::bridge::{Array, Parent, Storage, register};
 use crate::cpu::memory::unwritten;
 use crate::cpu::simd::*;
 use crate::cpu::threads::{MEMORY_COST, Shares, pieces};
@@ -11,6 +11,10 @@ use crate::is_tuned;
 /// `(values * weights).sum()`, with no tensor in between. No gradient flows to `weights`.
 pub fn weighted_total(values: Tensor<2>, weights: Tensor<2>) -> Tensor<1> {
     assert_eq!(values.dims(), weights.dims(), "there must be one weight for each value");
+    #[cfg(feature = "wgpu")]
+    if crate::is_gpu(&values.device()) {
+        return crate::gpu::total::weighted_total(values, weights);
+    }
     if !is_tuned(&values.device()) {
         return plain(values, weights);
     }

@@ -1,7 +1,7 @@
 //! The sliding window of convolution and pooling.
 
 /// A square window that slides over pictures.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Window {
     pub size: usize,
     pub stride: usize,

@@ -2,7 +2,7 @@
 
 use burn::module::{Module, Param, RunningState};
 use burn::tensor::Tensor;
-use purr_kernels::{Finish, batch_norm};
+use purr_kernels::{Finish, batch_norm, update_average};
 
 use crate::Init;
 
@@ -34,12 +34,9 @@ impl BatchNorm {
         let count = pictures.dims()[..3].iter().product::<usize>() as f32;
         let finish = Finish { scale: Some(self.weight.val()), bias: Some(self.bias.val()), ..then };
         let normalized = batch_norm(pictures, EPSILON, finish);
-        let unbiased = normalized.variance * (count / (count - 1.0).max(1.0));
-        for (running, of_batch) in
-            [(&self.running_mean, normalized.mean), (&self.running_var, unbiased)]
-        {
-            running.update(running.value_sync() * (1.0 - MOMENTUM) + of_batch * MOMENTUM);
-        }
+        let unbias = count / (count - 1.0).max(1.0);
+        update_average(&self.running_mean, normalized.mean, 1.0, MOMENTUM);
+        update_average(&self.running_var, normalized.variance, unbias, MOMENTUM);
         normalized.output
     }
 

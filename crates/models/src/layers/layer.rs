@@ -2,7 +2,7 @@
 
 use burn::module::Module;
 use purr_data::Shape;
-use purr_kernels::{Activation, Window, max_pool};
+use purr_kernels::{Activation, Seed, Window, max_pool};
 
 use super::dropout::Dropout;
 use super::residual::Residual;
@@ -48,7 +48,7 @@ impl Layer {
     }
 
     /// Runs the layers in turn. Dropout acts only with a seed.
-    pub fn forward_all(mut layers: &[Self], mut batch: Batch, seed: Option<u64>) -> Batch {
+    pub fn forward_all(mut layers: &[Self], mut batch: Batch, seed: Option<&Seed>) -> Batch {
         use Activation::Relu;
 
         while let Some(layer) = layers.split_off_first() {
@@ -67,9 +67,7 @@ impl Layer {
                     max_pool(batch.pictures(), SQUARES, None, Activation::None).into()
                 }
                 (Self::Dropout(dropout), _) => match seed {
-                    Some(seed) => {
-                        dropout.forward(batch.pictures(), seed ^ layers.len() as u64).into()
-                    }
+                    Some(seed) => dropout.forward(batch.pictures(), seed, layers.len()).into(),
                     None => batch,
                 },
             };

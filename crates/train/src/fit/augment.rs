@@ -1,129 +1,33 @@
 //! Random shifts, flips, turns and changes of size.
 
 use purr_data::{Pixels, Shape, Values};
+use purr_kernels::Motion;
 use rand::{Rng, RngExt};
 use rayon::prelude::*;
 
 use crate::Augment;
 
-/// Where in the original each pixel of the changed picture comes from.
-#[derive(Clone, Copy, Debug)]
-struct Motion {
-    /// Down and right, in whole pixels, so that a shift alone does not blur.
-    shift: [f32; 2],
-    flip: bool,
-    radians: f32,
-    size: f32,
+pub fn random_motion(augment: Augment, shape: Shape, rng: &mut impl Rng) -> Motion {
+    let flip = augment.flip && rng.random();
+    let mut up_to = |most: f64| (most * rng.random_range(-1.0..1.0)) as f32;
+    Motion {
+        shift: [shape.height, shape.width].map(|side| up_to(augment.shift * side as f64).round()),
+        flip,
+        radians: up_to(augment.rotate).to_radians(),
+        size: 1.0 + up_to(augment.scale),
+    }
 }
 
-/// The pictures, each changed in its own way.
-pub fn augmented(pixels: &Pixels, augment: Augment, rng: &mut impl Rng) -> Pixels {
+/// The pictures, each with its own motion.
+pub fn moved(pixels: &Pixels, motions: &[Motion]) -> Pixels {
     let (shape, len) = (pixels.shape, pixels.shape.len());
-    let motions: Vec<_> = (0..pixels.len()).map(|_| Motion::random(augment, shape, rng)).collect();
+    let sides = [shape.height, shape.width, shape.channels];
     let mut values = vec![0.0; pixels.len() * len];
     values.par_chunks_mut(len).zip(motions).enumerate().for_each(|(index, (target, motion))| {
         match &pixels.values {
-            Values::Bytes(all) => motion.apply(shape, &all[index * len..][..len], target),
-            Values::Floats(all) => motion.apply(shape, &all[index * len..][..len], target),
+            Values::Bytes(all) => motion.apply(sides, &all[index * len..][..len], target),
+            Values::Floats(all) => motion.apply(sides, &all[index * len..][..len], target),
         }
     });
     Pixels { shape, values: Values::Floats(values.into()) }
-}
-
-impl Motion {
-    fn random(augment: Augment, shape: Shape, rng: &mut impl Rng) -> Self {
-        let flip = augment.flip && rng.random();
-        let mut up_to = |most: f64| (most * rng.random_range(-1.0..1.0)) as f32;
-        Self {
-            shift: [shape.height, shape.width]
-                .map(|side| up_to(augment.shift * side as f64).round()),
-            flip,
-            radians: up_to(augment.rotate).to_radians(),
-            size: 1.0 + up_to(augment.scale),
-        }
-    }
-
-    /// Interpolates between the four nearest pixels. Beyond the edge, the edge goes on.
-    fn apply<T: Copy + Into<f32>>(self, shape: Shape, source: &[T], target: &mut [f32]) {
-        let Shape { height, width, channels } = shape;
-        if self.radians == 0.0 && self.size == 1.0 {
-            return self.copy_pixels(shape, source, target);
-        }
-        let (last_y, last_x) = ((height - 1) as f32, (width - 1) as f32);
-        let (sin, cos) = (self.radians.sin() / self.size, self.radians.cos() / self.size);
-        let mirror = if self.flip { -1.0 } else { 1.0 };
-        let between = |a: f32, b: f32, share: f32| a + (b - a) * share;
-        for (y, row) in target.chunks_exact_mut(width * channels).enumerate() {
-            let down = y as f32 - last_y / 2.0 - self.shift[0];
-            for (x, pixel) in (0..).zip(row.chunks_exact_mut(channels)) {
-                let right = mirror * (x as f32 - last_x / 2.0 - self.shift[1]);
-                let from_y = (last_y / 2.0 + down * cos - right * sin).clamp(0.0, last_y);
-                let from_x = (last_x / 2.0 + down * sin + right * cos).clamp(0.0, last_x);
-                let (top, left) = (from_y as i32, from_x as i32);
-                let (share_y, share_x) = (from_y - top as f32, from_x - left as f32);
-                let first = (top as usize * width + left as usize) * channels;
-                let below = if share_y > 0.0 { width * channels } else { 0 };
-                let beside = if share_x > 0.0 { channels } else { 0 };
-                for (at, value) in (first..).zip(pixel) {
-                    let along =
-                        |at: usize| between(source[at].into(), source[at + beside].into(), share_x);
-                    *value = between(along(at), along(at + below), share_y);
-                }
-            }
-        }
-    }
-
-    /// For a shift and a flip alone, which land on whole pixels and are several times quicker so.
-    fn copy_pixels<T: Copy + Into<f32>>(self, shape: Shape, source: &[T], target: &mut [f32]) {
-        let Shape { height, width, channels } = shape;
-        let before = |place: usize, shift: f32, side: usize| {
-            place.saturating_add_signed(-shift as isize).min(side - 1)
-        };
-        let within_row = |at: usize| {
-            let x = before(at / channels, self.shift[1], width);
-            (if self.flip { width - 1 - x } else { x }) * channels + at % channels
-        };
-        let within_row: Vec<_> = (0..width * channels).map(within_row).collect();
-        for (y, row) in target.chunks_exact_mut(width * channels).enumerate() {
-            let source = &source[before(y, self.shift[0], height) * width * channels..];
-            row.iter_mut().zip(&within_row).for_each(|(value, &at)| *value = source[at].into());
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn moves_pixels_as_named() {
-        let still = Motion { shift: [0.0; 2], flip: false, radians: 0.0, size: 1.0 };
-        for (motion, expected) in [
-            (still, [1., 2., 3., 4., 5., 6., 7., 8., 9.]),
-            (Motion { flip: true, ..still }, [3., 2., 1., 6., 5., 4., 9., 8., 7.]),
-            (Motion { shift: [1.0, -1.0], ..still }, [2., 3., 3., 2., 3., 3., 5., 6., 6.]),
-            (Motion { radians: 90f32.to_radians(), ..still }, [7., 4., 1., 8., 5., 2., 9., 6., 3.]),
-            (
-                Motion { shift: [0.0, 1.0], flip: true, ..still },
-                [3., 3., 2., 6., 6., 5., 9., 9., 8.],
-            ),
-            (
-                Motion { shift: [0.0, 1.0], flip: true, radians: 1e-9, ..still },
-                [3., 3., 2., 6., 6., 5., 9., 9., 8.],
-            ),
-            (Motion { size: 2.0, ..still }, [3., 3.5, 4., 4.5, 5., 5.5, 6., 6.5, 7.]),
-        ] {
-            // The second channel is the first plus 10, and must stay so.
-            let source: Vec<u8> = (1..=9).flat_map(|value| [value, value + 10]).collect();
-            let mut found = [0.0; 18];
-            motion.apply(Shape { height: 3, width: 3, channels: 2 }, &source, &mut found);
-            let expected = expected.iter().flat_map(|value| [*value, value + 10.0]);
-            assert!(
-                expected
-                    .zip(found)
-                    .all(|(expected, found): (f32, f32)| (expected - found).abs() < 1e-5),
-                "{motion:?}: {found:?}"
-            );
-        }
-    }
 }

@@ -1,31 +1,38 @@
 //! The examples of each step: shuffled, augmented, and cut into pieces that fit in memory.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use burn::tensor::Device;
-use purr_data::{Values, check_memory};
-use purr_models::{Batch, Footprint, Model, in_batches};
+use purr_kernels::Motion;
+use purr_models::{Batch, Model, in_batches};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use super::augment::augmented;
+use super::augment::{moved, random_motion};
 use super::loss::Targets;
 use super::random::{Purpose, generator};
+#[cfg(feature = "wgpu")]
+use super::resident::Resident;
+use super::room::piece_size;
 use super::{Lesson, device_of};
 use crate::examples::class_counts;
 use crate::{Error, Examples, Result};
-
-/// About 1 GB of floats, for all that a piece holds for its backward pass.
-const MOST_HELD: usize = 256 << 20;
-/// 64 MB of floats in one tensor: half of the buffer that WebGPU promises on any adapter.
-const LARGEST_TENSOR: usize = 16 << 20;
 
 /// A batch, or part of one. The costs of a batch's pieces add up to its mean cost.
 #[derive(Clone)]
 pub struct Piece {
     pub pictures: Batch,
     pub targets: Targets,
-    pub labels: Arc<[u32]>,
+}
+
+/// What chance decided for one piece.
+pub struct Draw {
+    /// Places in the epoch's order.
+    places: Range<usize>,
+    /// One for each picture, or none without augmentation.
+    pub motions: Vec<Motion>,
+    pub seed: u64,
 }
 
 pub struct Batches<'a> {
@@ -34,10 +41,22 @@ pub struct Batches<'a> {
     outputs: usize,
     class_weights: Vec<f32>,
     piece_size: usize,
-    /// An epoch and its order.
-    order: Option<(usize, Vec<usize>)>,
-    /// The pieces of a full batch with no augmentation, which are the same at every step.
-    unchanging: Option<Vec<Piece>>,
+    source: Source,
+    /// The examples in the order of `epoch`.
+    order: Vec<usize>,
+    epoch: Option<usize>,
+    /// The present batch.
+    draws: Vec<Draw>,
+    labels: Arc<[u32]>,
+}
+
+enum Source {
+    /// A full batch with no augmentation, whose pieces are the same at every step.
+    Unchanging(Vec<Piece>),
+    /// The CPU gathers each piece.
+    Host,
+    #[cfg(feature = "wgpu")]
+    Gpu(Box<Resident>),
 }
 
 impl<'a> Batches<'a> {
@@ -47,112 +66,133 @@ impl<'a> Batches<'a> {
             .into_iter()
             .flatten()
             .try_for_each(|examples| check(examples, train))?;
-        let [_, outputs] = model.valid().logits(train.batch(0..1, &device)).dims();
-        if outputs.max(2) != train.classes {
-            return Err(Error::Setting(format!(
-                "the model has {outputs} outputs, but the data has {} classes",
-                train.classes
-            )));
-        }
-        let piece_size = piece_size(model.footprint(), lesson, &device)?;
+        let outputs = count_outputs(model, train, &device)?;
         let class_weights = match recipe.balance_classes {
             true => balanced_weights(&class_counts(&train.labels, train.classes)),
             false => vec![1.0; train.classes],
         };
-
-        let device = device.autodiff();
         let mut batches = Self {
             lesson,
-            device,
+            piece_size: piece_size(model.footprint(), lesson, &device)?,
+            device: device.autodiff(),
             outputs,
             class_weights,
-            piece_size,
-            order: None,
-            unchanging: None,
+            source: Source::Host,
+            order: Vec::new(),
+            epoch: None,
+            draws: Vec::new(),
+            labels: train.labels[..].into(),
         };
-        if recipe.batch_size.batches_in(train.len()) == 1 && !recipe.augment.is_on() {
-            let pieces = in_batches(train.len(), batches.piece_size)
-                .map(|rows| batches.piece(train, rows, train.len()));
-            batches.unchanging = Some(pieces.collect());
-        }
+        batches.source = batches.best_source();
         Ok(batches)
     }
 
-    /// The pieces of one step's batch, each made only when it is needed.
-    pub fn at(&mut self, step: usize) -> impl Iterator<Item = Piece> {
+    fn best_source(&self) -> Source {
+        let train = self.lesson.train;
+        if self.lesson.repeats_one_batch() {
+            let pieces = in_batches(train.len(), self.piece_size);
+            return Source::Unchanging(pieces.map(|rows| self.piece(train, rows)).collect());
+        }
+        #[cfg(feature = "wgpu")]
+        if let Some(resident) = Resident::if_it_fits(train, &self.device) {
+            return Source::Gpu(resident.into());
+        }
+        Source::Host
+    }
+
+    /// Whether the device can make the pieces by itself, once they are drawn.
+    pub fn are_on_device(&self) -> bool {
+        !matches!(self.source, Source::Host)
+    }
+
+    /// The most examples that are worked on at once.
+    pub fn at_once(&self) -> usize {
+        self.piece_size
+    }
+
+    /// Decides the batch of `step`, and returns its labels.
+    pub fn draw(&mut self, step: usize) -> Arc<[u32]> {
         let Lesson { recipe, train, .. } = self.lesson;
         let per_epoch = recipe.batch_size.batches_in(train.len());
-        let positions = recipe.batch_size.batch(step % per_epoch, train.len());
-        if self.unchanging.is_none() {
+        let places = recipe.batch_size.batch(step % per_epoch, train.len());
+        if !self.lesson.repeats_one_batch() {
             self.shuffle(step / per_epoch);
+            self.labels = self.order[places.clone()].iter().map(|&at| train.labels[at]).collect();
         }
         let mut rng = generator(recipe.seed, Purpose::Step, step);
         // For modules that use Burn's own dropout.
         self.device.seed(rng.random());
 
-        in_batches(positions.len(), self.piece_size).enumerate().map(move |(index, rows)| {
-            let mut piece = match (&self.unchanging, &self.order) {
-                (Some(pieces), _) => pieces[index].clone(),
-                (None, order) => {
-                    let indices =
-                        &order.as_ref().expect("shuffled above").1[positions.clone()][rows];
-                    let mut examples = train.select(indices);
-                    if recipe.augment.is_on() {
-                        examples.pixels = augmented(&examples.pixels, recipe.augment, &mut rng);
+        let draw = |rows: Range<usize>| {
+            let moving = if recipe.augment.is_on() { rows.len() } else { 0 };
+            let motion = |_| random_motion(recipe.augment, train.pixels.shape, &mut rng);
+            let motions = (0..moving).map(motion).collect();
+            let places = places.start + rows.start..places.start + rows.end;
+            Draw { places, motions, seed: rng.random() }
+        };
+        self.draws = in_batches(places.len(), self.piece_size).map(draw).collect();
+        #[cfg(feature = "wgpu")]
+        if let Source::Gpu(resident) = &self.source {
+            for (index, (draw, labels)) in
+                self.draws.iter().zip(self.labels.chunks(self.piece_size)).enumerate()
+            {
+                let targets = self.targets(labels, &Device::flex());
+                resident.load(index, &self.order[draw.places.clone()], draw, targets);
+            }
+        }
+        self.labels.clone()
+    }
+
+    /// The pieces of the batch last drawn, each made only when it is needed.
+    pub fn pieces(&self) -> impl Iterator<Item = Piece> {
+        self.draws.iter().enumerate().map(|(index, draw)| {
+            let mut piece = match &self.source {
+                Source::Unchanging(pieces) => pieces[index].clone(),
+                Source::Host => {
+                    let mut examples = self.lesson.train.select(&self.order[draw.places.clone()]);
+                    if !draw.motions.is_empty() {
+                        examples.pixels = moved(&examples.pixels, &draw.motions);
                     }
-                    self.piece(&examples, 0..indices.len(), positions.len())
+                    self.piece(&examples, 0..examples.len())
                 }
+                #[cfg(feature = "wgpu")]
+                Source::Gpu(resident) => resident.piece(index, draw.places.len()),
             };
-            piece.pictures.seed = rng.random();
+            piece.pictures.seed = draw.seed;
             piece
         })
     }
 
     fn shuffle(&mut self, epoch: usize) {
-        if self.order.as_ref().is_none_or(|order| order.0 != epoch) {
-            let mut order: Vec<_> = (0..self.lesson.train.len()).collect();
-            order.shuffle(&mut generator(self.lesson.recipe.seed, Purpose::Order, epoch));
-            self.order = Some((epoch, order));
+        if self.epoch.replace(epoch) != Some(epoch) {
+            self.order = (0..self.lesson.train.len()).collect();
+            self.order.shuffle(&mut generator(self.lesson.recipe.seed, Purpose::Order, epoch));
         }
     }
 
-    fn piece(&self, examples: &Examples, rows: std::ops::Range<usize>, batch_len: usize) -> Piece {
-        let labels = &examples.labels[rows.clone()];
+    fn piece(&self, examples: &Examples, rows: Range<usize>) -> Piece {
+        let targets = self.targets(&examples.labels[rows.clone()], &self.device);
+        Piece { pictures: examples.batch(rows, &self.device), targets }
+    }
+
+    /// For some of the present batch.
+    fn targets(&self, labels: &[u32], device: &Device) -> Targets {
         let weights: Vec<_> =
-            self.class_weights.iter().map(|weight| weight / batch_len as f32).collect();
-        let targets = Targets::new(
-            labels,
-            &weights,
-            self.lesson.recipe.label_smoothing as f32,
-            self.outputs,
-            &self.device,
-        );
-        Piece { pictures: examples.batch(rows, &self.device), targets, labels: labels.into() }
+            self.class_weights.iter().map(|weight| weight / self.labels.len() as f32).collect();
+        let smoothing = self.lesson.recipe.label_smoothing as f32;
+        Targets::new(labels, &weights, smoothing, self.outputs, device)
     }
 }
 
-/// The most examples in a piece, or an error if even so many do not fit in memory.
-fn piece_size(
-    footprint: Footprint,
-    Lesson { recipe, train, .. }: Lesson,
-    device: &Device,
-) -> Result<usize> {
-    let (input, is_tuned) = (train.pixels.shape.len(), purr_kernels::is_tuned(device));
-    // Bytes take a quarter of a float's room, and a linear model on the CPU reads them as they are.
-    let is_linear = footprint.widest <= train.classes && footprint.held > 0;
-    let stays_bytes = is_tuned
-        && is_linear
-        && !recipe.augment.is_on()
-        && matches!(train.pixels.values, Values::Bytes(_));
-    let held = footprint.held + if stays_bytes { input.div_ceil(4) } else { input };
-    let in_one_tensor =
-        if is_tuned { usize::MAX } else { LARGEST_TENSOR / footprint.widest.max(input) };
-    let size = (MOST_HELD / held).min(in_one_tensor).max(1);
-
-    let examples = size.min(recipe.batch_size.batch(0, train.len()).len());
-    let what = format!("a batch of {examples} examples (try a smaller --batch-size)");
-    check_memory((examples * held * size_of::<f32>()) as u64, &what)?;
-    Ok(size)
+fn count_outputs(model: &impl Model, train: &Examples, device: &Device) -> Result<usize> {
+    let [_, outputs] = model.valid().logits(train.batch(0..1, device)).dims();
+    match outputs.max(2) == train.classes {
+        true => Ok(outputs),
+        false => Err(Error::Setting(format!(
+            "the model has {outputs} outputs, but the data has {} classes",
+            train.classes
+        ))),
+    }
 }
 
 fn check(examples: &Examples, train: &Examples) -> Result<()> {
@@ -173,7 +213,7 @@ fn balanced_weights(counts: &[usize]) -> Vec<f32> {
 
 #[cfg(test)]
 mod tests {
-    use purr_data::{Pixels, Shape};
+    use purr_data::{Pixels, Shape, Values};
     use purr_models::{Dense, Init, Softmax, read_values};
 
     use super::*;
@@ -204,19 +244,15 @@ mod tests {
             (numbered(), Recipe { batch_size: BatchSize::Of(16), ..Recipe::default() });
         let mut batches = Batches::new(&model, Lesson::new(&recipe, &examples)).unwrap();
         let [first, second] = [0..4, 4..8].map(|steps| {
-            let pieces: Vec<_> =
-                steps.flat_map(|step| batches.at(step).collect::<Vec<_>>()).collect();
-            let seen: Vec<_> = pieces
-                .iter()
-                .flat_map(|piece| read_values(piece.pictures.clone().rows()).unwrap())
-                .map(|pixel| pixel as u32)
-                .collect();
-            assert!(
-                pieces
-                    .iter()
-                    .flat_map(|piece| piece.labels.iter().copied())
-                    .eq(seen.iter().map(|index| index % 3))
-            );
+            let mut seen = Vec::new();
+            for step in steps {
+                let labels = batches.draw(step);
+                let pixels =
+                    batches.pieces().flat_map(|piece| read_values(piece.pictures.rows()).unwrap());
+                let indices: Vec<_> = pixels.map(|pixel| pixel as u32).collect();
+                assert!(indices.iter().map(|index| index % 3).eq(labels.iter().copied()));
+                seen.extend(indices);
+            }
             assert!(
                 (0..50).all(|index| seen.contains(&index)) && seen.len() == 50 && !seen.is_sorted()
             );
@@ -234,8 +270,9 @@ mod tests {
                 piece_size,
                 ..Batches::new(&model, Lesson::new(&recipe, &examples)).unwrap()
             };
+            batches.draw(1);
             batches
-                .at(1)
+                .pieces()
                 .map(|piece| {
                     cross_entropy(model.logits(piece.pictures), &piece.targets).into_scalar()
                 })

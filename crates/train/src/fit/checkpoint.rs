@@ -4,13 +4,13 @@ use std::time::{Duration, Instant};
 
 use purr_data::Values;
 use purr_models::tensor_file::{Format, Tensors};
-use purr_models::{Model, weights};
+use purr_models::{Model, check_device, weights};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::Lesson;
 use super::journal::{Journal, Record, Verdict};
 use super::optimizer::Optimizer;
+use super::{Lesson, device_of};
 use crate::{Error, Result};
 
 const FORMAT: Format = Format { name: "purr_checkpoint", version: 1 };
@@ -49,6 +49,8 @@ impl<'a> Checkpoints<'a> {
         let Some(path) = self.lesson.checkpoint.filter(|_| is_due) else {
             return Ok(());
         };
+        // A good checkpoint is not to be replaced by what a failed device holds.
+        check_device(&device_of(model)?)?;
         let (moments, scalars) = optimizer.save(model);
         let best = journal.best_model.as_ref().map(weights::collect).unwrap_or_default();
         let groups =
@@ -69,7 +71,8 @@ impl<'a> Checkpoints<'a> {
     pub fn restore<M: Model>(
         &mut self,
         model: &M,
-    ) -> Result<Option<(M, Optimizer, Journal<'a, M>)>> {
+        optimizer: &mut Optimizer,
+    ) -> Result<Option<(M, Journal<'a, M>)>> {
         let Some(path) = self.lesson.checkpoint.filter(|path| path.exists()) else {
             return Ok(None);
         };
@@ -88,12 +91,10 @@ impl<'a> Checkpoints<'a> {
         let with_weights = |tensors| weights::assign(model.valid(), tensors).map_err(damaged);
         let best =
             Some(group("best.")).filter(|best| !best.is_empty()).map(with_weights).transpose()?;
-        let optimizer =
-            Optimizer::restore(self.lesson.recipe, model, group("optimizer."), note.optimizer);
-        let optimizer = optimizer.map_err(|error| damaged(error.to_string()))?;
+        let restored = optimizer.restore(model, group("optimizer."), note.optimizer);
+        restored.map_err(|error| damaged(error.to_string()))?;
         Ok(Some((
             with_weights(group("model."))?.train(),
-            optimizer,
             Journal::resume(self.lesson, note.record, best),
         )))
     }

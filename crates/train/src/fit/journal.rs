@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use burn::tensor::Tensor;
-use purr_models::{Model, likeliest, read_values};
+use purr_kernels::snapshot;
+use purr_models::{Model, likeliest, read_all, weights};
 use purr_report::{Cost, Epoch};
 use serde::{Deserialize, Serialize};
 
@@ -36,11 +37,11 @@ struct Tally {
     examples: usize,
 }
 
-/// One piece's results, still on the device.
+/// One step's results, still on the device.
 struct Unread {
     step: usize,
-    cost: Tensor<1>,
-    logits: Tensor<2>,
+    /// The cost and the logits of each piece in turn.
+    results: Vec<Tensor<2>>,
     labels: Arc<[u32]>,
 }
 
@@ -89,17 +90,19 @@ impl<'a, M: Model> Journal<'a, M> {
         (!self.is_finished()).then_some(self.record.step)
     }
 
-    pub fn note(&mut self, cost: Tensor<1>, logits: Tensor<2>, labels: Arc<[u32]>) {
-        let step = self.record.step;
-        if self.steps_an_epoch > 1 || self.reports_cost(step) || self.ends_entry(step) {
-            self.unread.push(Unread { step, cost: cost.inner(), logits: logits.inner(), labels });
-        }
-    }
-
-    /// Called with the model that the step left.
-    pub fn close_step(&mut self, model: &M) -> Result<Verdict> {
+    /// Called with the model that the step left, and each of its pieces' cost and logits in turn.
+    pub fn close_step(
+        &mut self,
+        model: &M,
+        results: Vec<Tensor<2>>,
+        labels: Arc<[u32]>,
+    ) -> Result<Verdict> {
         let (step, observer) = (self.record.step, self.lesson.observer);
         let (ends_entry, interrupted) = (self.ends_entry(step), observer.should_stop());
+        if self.steps_an_epoch > 1 || self.reports_cost(step) || ends_entry {
+            let results = results.into_iter().map(snapshot).collect();
+            self.unread.push(Unread { step, results, labels });
+        }
         if ends_entry || interrupted || self.reports_cost(step) || self.unread.len() >= MOST_UNREAD
         {
             self.read_results()?;
@@ -155,23 +158,24 @@ impl<'a, M: Model> Journal<'a, M> {
     }
 
     fn read_results(&mut self) -> Result<()> {
-        for pieces in std::mem::take(&mut self.unread).chunk_by(|a, b| a.step == b.step) {
-            let (step, mut cost) = (pieces[0].step, 0.0);
-            for piece in pieces {
-                cost += f64::from(read_values(piece.cost.clone())?[0]);
-            }
+        let unread = std::mem::take(&mut self.unread);
+        let mut values =
+            read_all(unread.iter().flat_map(|unread| unread.results.clone()).collect())?
+                .into_iter();
+        for Unread { step, results, labels } in unread {
+            let results: Vec<_> = values.by_ref().take(results.len()).collect();
+            let cost = results.iter().step_by(2).map(|cost| f64::from(cost[0])).sum();
             self.check(cost, step)?;
             if self.reports_cost(step) {
                 self.record.costs.push(Cost { step, cost });
                 self.lesson.observer.on(Event::Cost(Cost { step, cost }));
             }
             if self.steps_an_epoch > 1 || self.ends_entry(step) {
-                for piece in pieces {
-                    self.record.epoch_so_far.summed_cost += cost * piece.labels.len() as f64;
-                    self.record.epoch_so_far.examples += piece.labels.len();
-                    self.record.epoch_so_far.correct +=
-                        count_correct(&read_values(piece.logits.clone())?, &piece.labels);
-                }
+                let logits: Vec<_> = results.into_iter().skip(1).step_by(2).collect();
+                let tally = &mut self.record.epoch_so_far;
+                tally.summed_cost += cost * labels.len() as f64;
+                tally.examples += labels.len();
+                tally.correct += count_correct(&logits.concat(), &labels);
             }
         }
         Ok(())
@@ -206,7 +210,8 @@ impl<'a, M: Model> Journal<'a, M> {
         };
         let best = record.best.and_then(|best| record.history.get(best));
         if validation.is_some() && best.is_none_or(|best| is_better(&entry, best)) {
-            (record.best, self.best_model) = (Some(record.history.len()), Some(model.valid()));
+            record.best = Some(record.history.len());
+            self.best_model = Some(weights::snapshot(model.valid()));
         }
         record.history.push(entry);
         self.lesson.observer.on(Event::Epoch(entry));

@@ -55,6 +55,14 @@ impl Targets {
             _ => Self::OnePerClass(table(&weight)),
         }
     }
+
+    #[cfg(feature = "wgpu")]
+    pub(super) fn tables(&mut self) -> impl Iterator<Item = &mut Tensor<2>> {
+        match self {
+            Self::OneNeuron { first, both } => vec![first, both].into_iter(),
+            Self::OnePerClass(weights) => vec![weights].into_iter(),
+        }
+    }
 }
 
 #[cfg(test)]

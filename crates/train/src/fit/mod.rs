@@ -7,6 +7,9 @@ mod journal;
 pub mod loss;
 mod optimizer;
 mod random;
+#[cfg(feature = "wgpu")]
+mod resident;
+mod room;
 mod schedule;
 
 use std::path::Path;
@@ -14,7 +17,8 @@ use std::path::Path;
 use burn::module::Module;
 use burn::optim::{GradientsAccumulator, GradientsParams};
 use burn::tensor::Device;
-use purr_models::Model;
+use purr_kernels::Repeater;
+use purr_models::{Model, weights};
 use purr_report::{Cost, Epoch};
 
 use self::batches::Batches;
@@ -42,6 +46,11 @@ impl<'a> Lesson<'a> {
     pub fn new(recipe: &'a Recipe, train: &'a Examples) -> Self {
         Self { recipe, train, validation: None, checkpoint: None, observer: &() }
     }
+
+    /// Whether every step sees the very same pictures.
+    fn repeats_one_batch(&self) -> bool {
+        self.recipe.batch_size.batches_in(self.train.len()) == 1 && !self.recipe.augment.is_on()
+    }
 }
 
 /// A trained model, with the record of its training.
@@ -62,34 +71,44 @@ pub fn fit<M: Model>(model: M, lesson: Lesson) -> Result<Fitted<M>> {
     lesson.recipe.check()?;
     let recipe = lesson.recipe.completed(lesson.train);
     let lesson = Lesson { recipe: &recipe, ..lesson };
-    let fitted = match purr_kernels::is_tuned(&device_of(&model)?) {
-        true => purr_kernels::with_threads_awake(move || descend(model, lesson)),
-        false => descend(model, lesson),
+    let device = device_of(&model)?;
+    let batches = Batches::new(&model, lesson)?;
+    let at_once = batches.at_once();
+    let fitted = match purr_kernels::is_tuned(&device) {
+        true => purr_kernels::with_threads_awake(move || descend(model, batches, lesson)),
+        false => descend(model, batches, lesson),
     };
     lesson.observer.on(Event::Fitted);
-    fitted
+    fitted.map_err(|error| error.with_batch_of(at_once))
 }
 
-fn descend<M: Model>(model: M, lesson: Lesson) -> Result<Fitted<M>> {
-    let mut batches = Batches::new(&model, lesson)?;
+fn descend<M: Model>(model: M, mut batches: Batches, lesson: Lesson) -> Result<Fitted<M>> {
+    let device = device_of(&model)?;
+    let mut repeater = Repeater::new(&device, model.is_replayable() && batches.are_on_device());
+    let mut optimizer = Optimizer::new(lesson.recipe, &device);
     let mut checkpoints = Checkpoints::new(lesson);
-    let (mut model, mut optimizer, mut journal) = match checkpoints.restore(&model)? {
+    let (mut model, mut journal) = match checkpoints.restore(&model, &mut optimizer)? {
         Some(restored) => restored,
-        None => (model.train(), Optimizer::new(lesson.recipe), Journal::new(lesson)),
+        None => (weights::snapshot(model).train(), Journal::new(lesson)),
     };
 
     while let Some(step) = journal.next_step() {
-        // A batch is in one piece unless that would not fit in memory.
-        let mut gradients = GradientsAccumulator::new();
-        for piece in batches.at(step) {
-            let logits = model.logits(piece.pictures);
-            let cost = cross_entropy(logits.clone(), &piece.targets);
-            gradients.accumulate(&model, GradientsParams::from_grads(cost.backward(), &model));
-            journal.note(cost, logits, piece.labels);
-        }
-        model = optimizer.step(model, gradients.grads(), rate_at(step, lesson));
+        let labels = batches.draw(step);
+        optimizer.set_rate(rate_at(step, lesson), step);
+        let results;
+        (model, results) = repeater.run(labels.len(), model, |model| {
+            // A batch is in one piece unless that would not fit in memory.
+            let (mut gradients, mut results) = (GradientsAccumulator::new(), Vec::new());
+            for piece in batches.pieces() {
+                let logits = model.logits(piece.pictures);
+                let cost = cross_entropy(logits.clone(), &piece.targets);
+                gradients.accumulate(&model, GradientsParams::from_grads(cost.backward(), &model));
+                results.extend([cost.inner().unsqueeze(), logits.inner()]);
+            }
+            (optimizer.step(model, gradients.grads()), results)
+        });
 
-        let verdict = journal.close_step(&model)?;
+        let verdict = journal.close_step(&model, results, labels)?;
         checkpoints.save_if_due(verdict, &model, &optimizer, &journal)?;
         if verdict == Verdict::Interrupted {
             return Err(Error::Interrupted { step: step + 1 });

@@ -58,7 +58,7 @@ impl Extractor {
     ) -> Result<Prepared> {
         let kind = self.backbone.kind();
         let (how, width) = (kind.preparation(), kind.features());
-        let batch_size = kind.footprint().batch_size(how.shape);
+        let batch_size = kind.footprint().batch_size(how.shape, &self.device);
         let mut rows: Vec<_> =
             fingerprints.iter().map(|&picture| self.cached(picture, width)).collect();
         let missing: Vec<_> = (0..rows.len()).filter(|&index| rows[index].is_none()).collect();

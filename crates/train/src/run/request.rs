@@ -95,6 +95,7 @@ impl Request {
                     .filter(|&backend| backend != Backend::Cpu)
                     .map(|backend| backend.to_string()),
             ),
+            ("--device", self.processor.choice.clone()),
         ];
         let flags =
             flags.iter().filter_map(|(flag, value)| Some([*flag, value.as_deref()?])).flatten();

@@ -1,0 +1,31 @@
+//! The kernels for any GPU, written in CubeCL, and what lets a training step run without the CPU.
+//!
+//! Nothing here is tuned at run time: sizes alone choose each kernel's tiles. So a first run is no
+//! slower than the next, and sums are always taken in the same order.
+
+mod adapters;
+pub(crate) mod attention;
+pub(crate) mod batch_norm;
+pub(crate) mod buffer;
+mod columns;
+pub(crate) mod conv;
+pub(crate) mod dense;
+pub(crate) mod depthwise;
+pub(crate) mod dropout;
+mod epilogue;
+pub(crate) mod faults;
+mod launch;
+mod operand;
+mod optimizers;
+pub(crate) mod pool;
+mod product;
+pub(crate) mod replay;
+pub(crate) mod rows;
+mod slide;
+mod stored;
+pub(crate) mod total;
+
+pub use adapters::{Adapter, AdapterKind, adapters};
+pub use buffer::overwrite;
+pub use optimizers::{Adam, Pace, Sgd};
+pub use stored::{Picks, Stored};
