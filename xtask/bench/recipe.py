@@ -67,20 +67,26 @@ class Recipe:
         ]
         return [self.learning_rate * share for share in rising + rest]
 
+    def orders(self, examples: int) -> Iterator[NDArray[np.int64]]:
+        """The examples, shuffled anew for each epoch."""
+        random = np.random.default_rng(self.seed)
+        return (random.permutation(examples) for _ in count())
+
     def batches(self, examples: int) -> Iterator[NDArray[np.int64]]:
-        """The examples of each step, shuffled anew for each epoch."""
-        random, size = np.random.default_rng(self.seed), self.batch(examples)
-        orders = (random.permutation(examples) for _ in count())
+        """The examples of each step."""
+        orders, size = self.orders(examples), self.batch(examples)
         every = (order[at : at + size] for order in orders for at in range(0, examples, size))
         return islice(every, self.steps(examples))
 
     def summary(self, costs: list[float], examples: int) -> dict[str, float | list[float]]:
         """What purr's metrics say of a run whose steps had these costs."""
+        first_epoch = costs[: self.steps_per_epoch(examples)]
         last_epoch = (len(costs) - 1) % self.steps_per_epoch(examples) + 1
         return {
             "examples": examples,
             "steps": len(costs),
             "costs": costs[::COST_INTERVAL],
             "first costs": costs[:FIRST_STEPS],
+            "first epoch's cost": sum(first_epoch) / len(first_epoch),
             "last epoch's cost": sum(costs[-last_epoch:]) / last_epoch,
         }

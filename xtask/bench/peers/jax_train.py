@@ -58,7 +58,7 @@ def whole_loop(one_step: Step, data: Any, state: Any, inputs: Any) -> Callable[[
 
 
 def step_by_step(one_step: Step, data: Any, state: Any, inputs: Any) -> Callable[[], Any]:
-    """Compiles one step. XLA's convolutions are some ten times slower inside a loop."""
+    """Compiles one step. On a CPU, XLA's convolutions are some ten times slower in a loop."""
     each = [jax.tree.map(itemgetter(step), inputs) for step in range(len(inputs[0]))]
     compiled = jax.jit(one_step, donate_argnums=1).lower(data, state, each[0]).compile()
     jax.block_until_ready(compiled(data, jax.tree.map(jnp.copy, state), each[0]))
@@ -73,8 +73,13 @@ def step_by_step(one_step: Step, data: Any, state: Any, inputs: Any) -> Callable
     return loop
 
 
-def train(data: str, recipe: str, weights: str | None = None) -> dict[str, object]:
-    """Starts from `weights` if given, and else ends by scoring the test split."""
+def train(
+    data: str, recipe: str, weights: str | None = None, mode: str = "timed", card: str | None = None
+) -> dict[str, object]:
+    """Starts from `weights` if given, and else ends by scoring the test split.
+
+    On a card, mode `timed` runs the loop once before its clock starts, to load the kernels.
+    """
     dataset, settings = sets.load(data), Recipe.read(recipe)
     if settings.weight_decay or settings.augment != Augment():
         raise ValueError("the JAX peer has neither weight decay nor augmentation")
@@ -109,7 +114,9 @@ def train(data: str, recipe: str, weights: str | None = None) -> dict[str, objec
     if layers[0].kind in ("dense", "head"):
         fit = whole_loop(one_step, (x.reshape(examples, -1), y), state, inputs)
     else:
-        fit = step_by_step(one_step, (x, y), state, inputs)
+        fit = (whole_loop if card else step_by_step)(one_step, (x, y), state, inputs)
+    if card and mode == "timed":
+        jax.block_until_ready(fit())
 
     start = perf_counter()
     (trained, _, _), costs = jax.block_until_ready(fit())

@@ -19,15 +19,17 @@ IMAGENET_STD = torch.tensor([0.229, 0.224, 0.225])
 class Backbone(nn.Module):
     """Bytes `[batch, 224, 224, 3]` to features `[batch, width]`, channels-last throughout."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, folder: str | None = None) -> None:
+        """DINOv2 is read from `folder`, if there is one."""
         super().__init__()
         repository, revision = PUBLISHED[name]
+        self.mean, self.std = nn.Buffer(IMAGENET_MEAN), nn.Buffer(IMAGENET_STD)
         self.is_transformer = name == "dinov2"
         # Each library takes seconds to import, which a whole-process timing would count.
         if self.is_transformer:
             from transformers import Dinov2Model
 
-            self.network = Dinov2Model.from_pretrained(repository, revision=revision)
+            self.network = Dinov2Model.from_pretrained(folder or repository, revision=revision)
         else:
             import timm
 
@@ -36,6 +38,6 @@ class Backbone(nn.Module):
         self.eval().requires_grad_(False).to(memory_format=torch.channels_last)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        normalized = (pictures / 255 - IMAGENET_MEAN) / IMAGENET_STD
+        normalized = (pictures / 255 - self.mean) / self.std
         output = self.network(normalized.permute(0, 3, 1, 2))
         return output.pooler_output if self.is_transformer else output

@@ -4,11 +4,18 @@ from time import perf_counter
 
 import torch
 from safetensors import safe_open
+from torch import Tensor
 from torch.nn import functional
 
 from bench.peers import serve
 from bench.peers.photos import read_photos
 from bench.peers.torch_backbone import BATCH, Backbone
+
+
+def log_probabilities(model: str, features: Tensor) -> list[list[float]]:
+    with safe_open(model, "pt") as tensors:
+        weight, bias = (tensors.get_tensor(f"head.linear.{name}") for name in ("weight", "bias"))
+    return functional.linear(features, weight, bias).log_softmax(dim=1).tolist()
 
 
 def classify(
@@ -24,11 +31,7 @@ def classify(
         start = perf_counter()
         features = torch.cat([forward(batch) for batch in batches])
         seconds = perf_counter() - start
-
-    with safe_open(model, "pt") as tensors:
-        weight, bias = (tensors.get_tensor(f"head.linear.{name}") for name in ("weight", "bias"))
-    logits = functional.linear(features, weight, bias)
-    return {"seconds": seconds, "log probabilities": logits.log_softmax(dim=1).tolist()}
+    return {"seconds": seconds, "log probabilities": log_probabilities(model, features)}
 
 
 if __name__ == "__main__":

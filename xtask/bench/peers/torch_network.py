@@ -119,14 +119,17 @@ def cost_of(logits: Tensor, labels: Tensor, smoothing: float = 0.0) -> Tensor:
 
 
 def make_optimizer(
-    network: nn.Module, name: str, rate: float, momentum: float = 0.0, decay: float = 0.0
+    network: nn.Module, name: str, rate: float | Tensor, momentum: float = 0.0, decay: float = 0.0
 ) -> torch.optim.Optimizer:
-    """A fused optimizer that decays weights, but neither biases nor batch norm."""
+    """A fused optimizer that decays weights, but neither biases nor batch norm.
+
+    With a tensor as its rate, its step can be captured in a CUDA graph.
+    """
     groups = [
         {"params": [p for p in network.parameters() if p.dim() > 1], "weight_decay": decay},
         {"params": [p for p in network.parameters() if p.dim() == 1], "weight_decay": 0.0},
     ]
     if name in ("adam", "adamw"):
         adam = torch.optim.AdamW if name == "adamw" else torch.optim.Adam
-        return adam(groups, rate, fused=True)
+        return adam(groups, rate, fused=True, capturable=isinstance(rate, Tensor))
     return torch.optim.SGD(groups, rate, momentum, nesterov=name == "nesterov", fused=True)
