@@ -1,13 +1,15 @@
 """Finds the real data sets, and makes the others from them, once."""
 
+import gzip
 import os
+import pickle
 import shutil
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from bench import sets
 from bench.peers.photos import BACKBONE_CROP, BACKBONE_SIDE, list_classes, read_photos
@@ -68,6 +70,17 @@ def ten_times_cat() -> Path:
     return made("cat-10x.npz", make)
 
 
+def few_digits() -> Path:
+    """The start of each of MNIST's splits, in MNIST's own format."""
+
+    def make(path: Path) -> None:
+        splits = zip(sets.read_mnist_pickle(source("mnist")), (300, 50, 50), strict=True)
+        few = tuple((pixels[:count], labels[:count]) for (pixels, labels), count in splits)
+        path.write_bytes(gzip.compress(pickle.dumps(few)))
+
+    return made("few-digits.pkl.gz", make)
+
+
 def clothes(side: int, channels: int, examples: int) -> Path:
     """Fashion-MNIST at another size. In colour, each picture gets a random tint."""
 
@@ -105,6 +118,18 @@ def backbone_pictures() -> Path:
         Image.fromarray(pixels).save(path.with_suffix(".png"))
 
     return flowers("flowers-256", 40, save)
+
+
+def distinct_photos(count: int) -> Path:
+    """Four of each photo: as it is, mirrored, and both less a border. No two have equal pixels."""
+
+    def save(photo: Path, path: Path) -> None:
+        whole = Image.open(photo).convert("RGB")
+        trimmed = ImageOps.crop(whole, 8)
+        for number, view in enumerate([whole, trimmed, *map(ImageOps.mirror, (whole, trimmed))]):
+            view.save(path.with_name(f"{path.stem}-{number}.jpg"), quality=90)
+
+    return flowers(f"flowers-{count}-distinct", count // 4, save)
 
 
 def twelve_megapixel_photos() -> Path:

@@ -1,12 +1,14 @@
 """What a row is given to work with."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from tempfile import mkdtemp
 
 from bench import inputs
+from bench.card import Card
 from bench.measure import Environment, Failure, Measurement, purr
 
 Peers = dict[str, Measurement]
@@ -26,6 +28,8 @@ class Trial:
     purr_only: bool
     eager: bool
     seed: int | None
+    card: Card | None
+    """Where the `gpu` rows compute."""
 
     @property
     def pytorch_modes(self) -> dict[str, bool]:
@@ -44,13 +48,17 @@ class Trial:
         """
         out = self.new_folder() / "run"
         settings = {"PURR_CACHE": self.new_folder(), **(environment or {})}
-        done = purr("train", data, *flags, "--out", out, environment=settings)
+        device = self.card.flags if self.card else ()
+        done = purr("train", data, *flags, *device, "--out", out, environment=settings)
         metrics = done.results
+        if self.card and metrics["device"] == "cpu":
+            raise Failure(f"purr trained on the CPU, not on {self.card.name}")
         results = metrics | {
             "recipe file": out / "recipe.toml",
             "model file": out / "model.safetensors",
             "examples": metrics["train"]["total"],
             "costs": [cost["cost"] for cost in metrics["costs"]],
+            "first epoch's cost": metrics["history"][0]["train_cost"],
             "last epoch's cost": metrics["history"][-1]["train_cost"],
             "test accuracy": metrics["test"] and metrics["test"]["accuracy"],
         }
@@ -58,7 +66,9 @@ class Trial:
 
     def peers(self, measure: Callable[[], Peers]) -> Peers:
         """Measures the peers and saves that or, for `--purr-only`, loads what was saved."""
-        saved = inputs.FOLDER / "peers" / f"{self.name}.json"
+        # One card's times, or a rehearsal's, must not pass for another's.
+        place = re.sub(r"\W+", "-", f" on {self.card.name}") if self.card else ""
+        saved = inputs.FOLDER / "peers" / f"{self.name}{place}.json"
         if not self.purr_only:
             peers = measure()
             saved.parent.mkdir(exist_ok=True)

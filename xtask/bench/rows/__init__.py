@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bench.rows import accuracy, backbones, linear, networks, readers
+from bench.rows import accuracy, backbones, gpu, linear, networks, readers
 from bench.table import Line
 from bench.trial import Trial
 
@@ -18,7 +18,8 @@ SPEED_GROUPS: dict[str, dict[str, Row]] = {
     "readers": readers.ROWS,
     "growth": readers.GROWTH,
 }
-GROUPS = SPEED_GROUPS | {"accuracy": accuracy.ROWS}
+CPU_GROUPS = SPEED_GROUPS | {"accuracy": accuracy.ROWS}
+GROUPS = CPU_GROUPS | {"gpu": gpu.ROWS}
 ROWS = {name: row for group in GROUPS.values() for name, row in group.items()}
 SELECTIONS = {
     "speed": [name for group in SPEED_GROUPS.values() for name in group],

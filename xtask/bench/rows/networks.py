@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from bench import inputs, sets, spec
 from bench.measure import Environment, Measurement, check_agreement, peer, typical
@@ -32,6 +33,18 @@ def step_flops(run: Measurement, data: str | Path) -> int:
     return spec.step_flops(layers, recipe.batch(len(dataset.train.labels)))
 
 
+def job_from_start(
+    trial: Trial, data: str | Path, run: Measurement, environment: Environment
+) -> dict[str, Any]:
+    """The arguments with which a peer repeats `run` from purr's initial weights."""
+    recipe = run.results["recipe file"]
+    # This rate is zero in f32. Any other would move the biases off zero, where ReLU bends.
+    standstill = ("--iterations", 1, "--lr", "1e-100")
+    untrained = trial.train(data, *BARE, "--recipe", recipe, *standstill, environment=environment)
+    weights = untrained.results["model file"]
+    return {"data": inputs.source(data), "recipe": recipe, "weights": weights}
+
+
 def step(trial: Trial, data: str | Path, flags: str, steps: int, goal: float | None) -> Line:
     """The mean time of a step. A row with no `goal` holds purr and PyTorch to AVX2."""
     environment = {} if goal else ONLY_AVX2
@@ -42,14 +55,7 @@ def step(trial: Trial, data: str | Path, flags: str, steps: int, goal: float | N
         return done.timed(done.results["seconds"]["steps"])
 
     def measure_peers() -> Peers:
-        # This rate is zero in f32. Any other would move the biases off zero, where ReLU bends.
-        standstill = ("--iterations", 1, "--lr", "1e-100")
-        untrained = train("--recipe", ours.results["recipe file"], *standstill)
-        job = {
-            "data": inputs.source(data),
-            "recipe": ours.results["recipe file"],
-            "weights": untrained.results["model file"],
-        }
+        job = job_from_start(trial, data, ours, environment)
         pytorch = {
             name: peer("torch_train", environment=environment, compiled=compiled, **job)
             for name, compiled in trial.pytorch_modes.items()
