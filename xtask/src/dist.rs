@@ -13,7 +13,7 @@ use crate::tools::{Run, build_purr, root};
 const DOCUMENTS: [&str; 4] = ["README.md", "LICENSE-MIT", "LICENSE-APACHE", "datasets/README.md"];
 
 pub fn dist() -> Result<()> {
-    let archive = pack(&build_purr()?, root())?;
+    let archive = pack(&build_purr(None)?, root())?;
     println!("{}", archive.display());
     Ok(())
 }

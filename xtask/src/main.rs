@@ -1,5 +1,6 @@
 //! The project's tasks. Each one calls cargo or Python, so this builds in seconds.
 
+mod bench;
 mod dist;
 mod tools;
 mod train;
@@ -9,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use tools::{Run, cargo, python, root};
+use tools::{Run, cargo, feature_flag, python};
 
 const USAGE: &str = "\
 Usage: cargo xtask TASK
@@ -34,7 +35,7 @@ fn main() -> ExitCode {
         ["train-mnist", ref flags @ ..] => train::train("mnist", flags),
         ["test", "--", ref filters @ ..] | ["test", ref filters @ ..] => test(filters),
         ["lint"] => lint(),
-        ["bench", ref names @ ..] => bench(names),
+        ["bench", ref names @ ..] => bench::bench(names),
         ["dist"] => dist::dist(),
         ["help" | "--help" | "-h"] => {
             println!("{USAGE}");
@@ -69,7 +70,7 @@ fn lint() -> Result<()> {
     python.module("ruff").args(["format", "--check"]).run()?;
     python.module("mypy").run()?;
 
-    let each_feature = FEATURES.map(|feature| Some(format!("--features=purr/{feature}")));
+    let each_feature = FEATURES.map(|feature| Some(feature_flag(feature)));
     for feature in [None].into_iter().chain(each_feature) {
         cargo("clippy")
             .args(["--workspace", "--all-targets"])
@@ -80,22 +81,10 @@ fn lint() -> Result<()> {
     Ok(())
 }
 
-fn bench(names: &[&str]) -> Result<()> {
-    let purr = match env::var_os("PURR") {
-        Some(given) => std::path::absolute(given)?,
-        None => tools::build_purr()?,
-    };
-    python("bench", "xtask/bench/requirements.txt")?
-        .module("bench")
-        .args(names)
-        .env("PURR", purr)
-        .env("PYTHONPATH", root().join("xtask"))
-        .run()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tools::root;
 
     #[test]
     fn every_feature_of_purr_is_linted() {

@@ -41,9 +41,14 @@ pub fn cargo(subcommand: &str) -> Command {
     command
 }
 
+/// The flag that turns on one of the `purr` package's features.
+pub fn feature_flag(feature: &str) -> String {
+    format!("--features=purr/{feature}")
+}
+
 /// Builds the optimized `purr`, and returns its path.
-pub fn build_purr() -> Result<PathBuf> {
-    cargo("build").arg("--release").run()?;
+pub fn build_purr(feature: Option<&str>) -> Result<PathBuf> {
+    cargo("build").arg("--release").args(feature.map(feature_flag)).run()?;
     let xtask = env::current_exe()?;
     let target = xtask.ancestors().nth(2).context("xtask is not in cargo's target folder")?;
     Ok(target.join("release/purr").with_extension(env::consts::EXE_EXTENSION))

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 
 use crate::FEATURES;
-use crate::tools::cargo;
+use crate::tools::{cargo, feature_flag};
 
 /// The features that are also values of `--backend`.
 const BACKENDS: [&str; 2] = ["ndarray", "wgpu"];
@@ -12,7 +12,7 @@ pub fn train(data: &str, flags: &[&str]) -> Result<()> {
     let (features, flags) = split_features(flags)?;
     let mut command = cargo("run");
     command.args(["--release", "--bin", "purr"]);
-    command.args(features.iter().map(|feature| format!("--features=purr/{feature}")));
+    command.args(features.into_iter().map(feature_flag));
     command.args(["--", "train", data]).args(flags);
 
     // With no parent in between, Ctrl-C waits for purr's checkpoint and the exit code is purr's.
