@@ -12,11 +12,16 @@ fn built() -> impl Iterator<Item = &'static str> {
         .chain(OPTIONAL.into_iter().filter(|&(_, is_built)| is_built).map(|(name, _)| name))
 }
 
+/// Any adapter will do, be it only a software one.
+fn flags_for(backend: &str) -> String {
+    format!("--backend {backend} {}", if backend == "wgpu" { "--device 0" } else { "" })
+}
+
 #[test]
 fn the_cat_recipe_gives_the_tutorials_results() {
     let Some(purr) = Sandbox::with_cat() else { return };
     for backend in built() {
-        let metrics = purr.json(&format!("train cat --backend {backend}"));
+        let metrics = purr.json(&format!("train cat {}", flags_for(backend)));
         assert!(metrics["device"].as_str().unwrap().starts_with(backend));
         assert_within(1e-5, &column(&metrics["costs"], "cost"), &CAT_COSTS);
         assert_eq!(
@@ -38,14 +43,15 @@ fn one_seed_takes_the_same_steps_and_a_model_gives_the_same_predictions() {
         let costs = |backend| {
             column(
                 &purr.json(&format!(
-                    "train data --model {model} {flags} --backend {backend} --out {backend}-{index}"
+                    "train data --model {model} {flags} {} --out {backend}-{index}",
+                    flags_for(backend)
                 ))["costs"],
                 "cost",
             )
         };
         let probabilities = |trained: &str, backend: &str| -> Vec<f64> {
             let lines =
-                purr.json_lines(&format!("predict {trained}-{index} data --backend {backend}"));
+                purr.json_lines(&format!("predict {trained}-{index} data {}", flags_for(backend)));
             lines.iter().map(|line| number(&line["probabilities"]["a"])).collect()
         };
         let on_cpu = costs("cpu");
@@ -67,18 +73,6 @@ fn one_that_is_not_there_gets_a_message() {
             1,
             &format!("train mnist --backend {backend}"),
             &[&format!("--features {backend}")],
-        );
-    }
-    if cfg!(all(feature = "wgpu", target_os = "linux")) {
-        let mut command = purr.command("train mnist --backend wgpu");
-        let no_driver = purr.path("no-driver.json");
-        command.envs(
-            ["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "__EGL_VENDOR_LIBRARY_FILENAMES"]
-                .map(|name| (name, &no_driver)),
-        );
-        assert_mentions(
-            &ended_with(1, command.output().unwrap()).1,
-            &["no usable GPU", "--backend cpu"],
         );
     }
 }

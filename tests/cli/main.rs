@@ -2,6 +2,7 @@
 
 mod backends;
 mod data_files;
+mod gpu;
 mod networks;
 mod photos;
 mod resume;

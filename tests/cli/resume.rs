@@ -12,11 +12,11 @@ use crate::sandbox::*;
 /// Everything with state: batch norm, dropout, augmentation, Adam, a schedule, and the best model so far.
 const TRAIN: &str = "train mnist --model pool,convbn:8,pool,dropout:0.2,dense:32 --shift 0.1 --rotate 10 --epochs 4 --seed 3";
 
-fn start(purr: &Sandbox, arguments: &str) -> Child {
+pub fn start(purr: &Sandbox, arguments: &str) -> Child {
     purr.command(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
-fn interrupt_at(mut child: Child, line_start: &str) {
+pub fn interrupt_at(mut child: Child, line_start: &str) {
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     assert!(
         lines.any(|line| line.unwrap().starts_with(line_start)),

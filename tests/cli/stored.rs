@@ -38,12 +38,15 @@ fn a_stored_run_opens_and_predicts_as_it_did() {
 
 #[test]
 fn a_stored_checkpoint_resumes_as_it_did() {
-    for run in ["interrupted-adamw", "interrupted-nesterov"] {
+    let devices = if cfg!(feature = "wgpu") { &["", "--device 0"][..] } else { &[""] };
+    let runs = ["interrupted-adamw", "interrupted-nesterov"];
+    for (run, device) in devices.iter().flat_map(|device| runs.map(|run| (run, device))) {
         let purr = Sandbox::new();
         for file in ["recipe.toml", "checkpoint.safetensors"] {
             purr.write(&format!("run/{file}"), std::fs::read(fixture(run).join(file)).unwrap());
         }
-        assert!(!purr.ok("train mnist --resume --out run").contains("step 0:"), "it started again");
+        let printed = purr.ok(&format!("train mnist --resume --out run {device}"));
+        assert!(!printed.contains("step 0:"), "it started again");
         let [found, expected] = [
             purr.text("run/metrics.json").parse().unwrap(),
             stored_json(&format!("{run}/resumed.json")),

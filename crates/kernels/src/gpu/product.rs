@@ -296,3 +296,37 @@ fn add_products(
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bridge::Storage;
+    use crate::testing::{assert_close, for_cases_on_gpu};
+
+    /// The layers' own tests are too small for the large tile, and for many parts.
+    #[test]
+    fn large_tiles_and_long_depths_match_plain_burn() {
+        for_cases_on_gpu(8, |case| {
+            let [rows, depth, columns] = case.pick([[2048, 9, 1536], [5, 70_000, 30]]);
+            let [rows, depth, columns] =
+                [rows, depth, columns].map(|size| size + case.pick([0, 1, 4]));
+            let [left, right] =
+                [[rows, depth], [depth, columns]].map(|dims| case.tensor(dims).get());
+            let [stored_left, stored_right] = [&left, &right].map(|matrix| {
+                let is_transposed = case.pick([true, false]);
+                let stored =
+                    if is_transposed { matrix.clone().transpose() } else { matrix.clone() };
+                (Buffer::take(stored.to_device(&case.device)), is_transposed)
+            });
+            let [a, b] = [&stored_left, &stored_right].map(|(values, is_transposed)| {
+                if *is_transposed {
+                    Operand::table(values).transposed()
+                } else {
+                    Operand::table(values)
+                }
+            });
+            let found = product(a, b, [rows, columns], &NO_TERMS).into_tensor();
+            assert_close(found, left.matmul(right), "the product");
+        });
+    }
+}

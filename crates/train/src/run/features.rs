@@ -12,8 +12,8 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::{Processor, Result};
 
-/// Batches decoded at a time, for each thread: enough to keep it busy, in little memory.
-const BATCHES_A_THREAD: usize = 4;
+/// Pictures decoded at a time, for each thread: enough to keep it busy, in little memory.
+const PICTURES_A_THREAD: usize = 32;
 
 pub struct Extractor {
     pub backbone: Backbone,
@@ -64,8 +64,7 @@ impl Extractor {
         let missing: Vec<_> = (0..rows.len()).filter(|&index| rows[index].is_none()).collect();
 
         let (mut skipped, mut done) = (Vec::new(), 0);
-        for indices in missing.chunks(BATCHES_A_THREAD * batch_size * rayon::current_num_threads())
-        {
+        for indices in missing.chunks(PICTURES_A_THREAD * rayon::current_num_threads()) {
             progress("Finding features", done as u64, missing.len() as u64);
             let prepared = pictures.select(indices).prepare(&how, &|_, _, _| ())?;
             let readable = prepared.readable(indices);
