@@ -8,12 +8,24 @@ use super::finish::Epilogue;
 use super::memory::{prefetch, unwritten};
 use super::simd::*;
 use super::threads::{Shares, total};
-use crate::ops::window::Geometry;
+use crate::ops::window::{Geometry, Window};
 
-/// A multiply-add here loads both factors, unlike one in a matrix product.
+/// A multiply-add here comes with more loads than one in a matrix product.
 const COST: usize = 4;
 
+/// The kernel is compiled for each window, so that its weights and sums stay in registers.
+pub fn suits(window: Window) -> bool {
+    matches!((window.size, window.stride), (3 | 5, 1 | 2))
+}
+
 pub fn forward(shape: Geometry, input: &[f32], taps: &[f32], epilogue: Epilogue) -> Vec<f32> {
+    let convolve_row = match (shape.window.size, shape.window.stride) {
+        (3, 1) => convolve_row::<3, 1>,
+        (3, 2) => convolve_row::<3, 2>,
+        (5, 1) => convolve_row::<5, 1>,
+        (5, 2) => convolve_row::<5, 2>,
+        _ => unreachable!("the caller checks that the window suits"),
+    };
     let [height, width] = shape.output_sides();
     let row_len = width * shape.channels;
     let mut output = unwritten(shape.batch * height * row_len);
@@ -21,85 +33,96 @@ pub fn forward(shape: Geometry, input: &[f32], taps: &[f32], epilogue: Epilogue)
     shares.fill(&mut output, row_len, |rows, output| {
         for (row, output) in rows.zip(output.chunks_mut(row_len)) {
             let picture = &input[row / height * shape.picture_len()..];
-            vectorized!(simd => convolve_row(simd, shape, picture, taps, row % height, output));
+            convolve_row(shape, picture, taps, row % height, output);
             epilogue.apply_to_rows(output, row * width, shape.channels);
         }
     });
     output
 }
 
-#[inline(always)]
-fn convolve_row<S: Simd>(
-    simd: S,
+fn convolve_row<const SIZE: usize, const STRIDE: usize>(
     shape: Geometry,
     picture: &[f32],
     taps: &[f32],
     y: usize,
     output: &mut [f32],
 ) {
-    let channels = shape.channels;
-    if channels < lanes(simd) {
-        return convolve_channels(simd, shape, picture, taps, y, 0..channels, output);
-    }
-    for at in (0..channels).step_by(lanes(simd)) {
+    let (channels, row_len) = (shape.channels, shape.width * shape.channels);
+    // A row of padding is stood in for by the nearest real one, with weights of zero.
+    let inside = shape.window.inside(y, shape.height);
+    let rows: [&[f32]; SIZE] = std::array::from_fn(|dy| {
+        let dy = dy.clamp(inside.start, inside.end - 1);
+        &picture[(y * STRIDE + dy - shape.window.padding) * row_len..][..row_len]
+    });
+    let row = Row::<SIZE, STRIDE> { shape, rows, inside, taps };
+    vectorized!(simd => match channels.checked_sub(lanes(simd)) {
+        None => row.convolve(simd, 0, channels, output),
         // The last vector overlaps the one before, so that every vector is whole.
-        let at = at.min(channels - lanes(simd));
-        convolve_channels(simd, shape, picture, taps, y, at..at + lanes(simd), output);
-    }
+        Some(last) => for at in (0..channels).step_by(lanes(simd)) {
+            row.convolve(simd, at.min(last), lanes(simd), output);
+        },
+    })
 }
 
-/// One vector of channels, for a few pixels at a time: they share each weight, and hide each other's waits.
-#[inline(always)]
-fn convolve_channels<S: Simd>(
-    simd: S,
+/// What one row of the output is made from.
+struct Row<'a, const SIZE: usize, const STRIDE: usize> {
     shape: Geometry,
-    picture: &[f32],
-    taps: &[f32],
-    y: usize,
-    some: Range<usize>,
-    output: &mut [f32],
-) {
-    const PIXELS: usize = 7;
-    let (Geometry { channels, window, .. }, len) = (shape, some.len());
-    let (row_len, output_row_len, step) =
-        (shape.width * channels, output.len(), window.stride * channels);
-    for (group, output) in output.chunks_mut(PIXELS * channels).enumerate() {
-        let mut sums = [splat(simd, 0.0); PIXELS];
-        for dy in window.inside(y, shape.height) {
-            let row = &picture[(y * window.stride + dy - window.padding) * row_len..][..row_len];
-            let last_start = row.len() - len;
-            if dy + window.stride >= window.size {
-                // The next row of output will be the first to read what lies a stride below.
-                let below = row
-                    .as_ptr()
-                    .wrapping_add(window.stride * row_len + group * PIXELS * step + some.start);
-                (0..PIXELS * window.stride)
-                    .for_each(|pixel| prefetch(below.wrapping_add(pixel * channels)));
-            }
-            for dx in 0..window.size {
-                let weight =
-                    load(simd, &taps[(dy * window.size + dx) * channels + some.start..][..len]);
-                let first = (group * PIXELS * step + dx * channels + some.start)
-                    .wrapping_sub(window.padding * channels);
-                unrolled!(for pixel in ..PIXELS {
-                    // Padding, on either side, lies outside the row.
-                    let start = first.wrapping_add(pixel * step);
-                    if start <= last_start {
-                        // SAFETY: `len` values are left in the row from any start up to `last_start`.
-                        let values = unsafe { row.get_unchecked(start..start + len) };
-                        sums[pixel] = load(simd, values).mul_add(weight, sums[pixel]);
-                    }
+    rows: [&'a [f32]; SIZE],
+    inside: Range<usize>,
+    taps: &'a [f32],
+}
+
+impl<const SIZE: usize, const STRIDE: usize> Row<'_, SIZE, STRIDE> {
+    /// Slides along the row for `len` channels from `first`. Each pixel is loaded once, and added to
+    /// every output whose window is open over it.
+    #[inline(always)]
+    fn convolve<S: Simd>(&self, simd: S, first: usize, len: usize, output: &mut [f32]) {
+        let Geometry { width, channels, window, .. } = self.shape;
+        assert!(first + len <= channels);
+        let mut weights = [[splat(simd, 0.0); SIZE]; SIZE];
+        unrolled!(for dy in ..SIZE {
+            if self.inside.contains(&dy) {
+                let taps = &self.taps[dy * SIZE * channels..][..SIZE * channels];
+                unrolled!(for dx in ..SIZE {
+                    weights[dy][dx] = load(simd, &taps[dx * channels + first..][..len]);
                 });
             }
-        }
-        unrolled!(for pixel in ..PIXELS {
-            if let Some(target) =
-                output.get_mut(pixel * channels + some.start..pixel * channels + some.start + len)
-            {
-                prefetch(target.as_ptr().wrapping_add(output_row_len));
-                store(simd, sums[pixel], target);
-            }
         });
+
+        // `sums[age]` belongs to the output whose window opened so many steps ago.
+        let (mut sums, oldest) = ([splat(simd, 0.0); SIZE], (SIZE - 1) / STRIDE);
+        let (row_len, output_len) = (width * channels, output.len());
+        for step in 0..output_len / channels + oldest {
+            unrolled!(for offset in ..STRIDE {
+                let x = (step * STRIDE + offset).wrapping_sub(window.padding);
+                if x < width {
+                    let start = x * channels + first;
+                    unrolled!(for dy in ..SIZE {
+                        // SAFETY: a row has `width` pixels, and the assertion keeps this within one.
+                        let values = unsafe { self.rows[dy].get_unchecked(start..start + len) };
+                        if dy + STRIDE >= SIZE {
+                            // The next row of output will be the first to read what lies a stride below.
+                            prefetch(values.as_ptr().wrapping_add(STRIDE * row_len));
+                        }
+                        let value = load(simd, values);
+                        unrolled!(for age in ..SIZE {
+                            if let Some(&weight) = weights[dy].get(age * STRIDE + offset) {
+                                sums[age] = value.mul_add(weight, sums[age]);
+                            }
+                        });
+                    });
+                }
+            });
+            if let Some(x) = step.checked_sub(oldest) {
+                let target = &mut output[x * channels + first..][..len];
+                prefetch(target.as_ptr().wrapping_add(output_len));
+                store(simd, sums[oldest], target);
+            }
+            sums = std::array::from_fn(
+                #[inline(always)]
+                |age| if age == 0 { splat(simd, 0.0) } else { sums[age - 1] },
+            );
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 const SMALLEST_SHARE: usize = 200_000;
 
 /// Roughly the multiply-adds that fit in the time of one value's trip to memory and back.
-pub const MEMORY_COST: usize = 16;
+pub const MEMORY_COST: usize = 10;
 
 /// The number of threads that `cost` multiply-adds deserve.
 pub fn threads_for(cost: usize) -> usize {

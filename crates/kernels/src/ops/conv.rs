@@ -29,10 +29,9 @@ pub fn conv(input: Tensor<4>, weight: Tensor<4>, window: Window, finish: Finish<
     if !is_tuned(&input.device()) {
         return plain(input, weight, window, finish);
     }
-    let (parent, input) = (Parent::of(&input), Array::of(&input));
     match window == Window::tiling(1) {
-        true => finish.run(FloatRows(input), parent, weight),
-        false => finish.run(Full { shape, input }, parent, weight),
+        true => finish.run(FloatRows::of(&input), Parent::of(&input), weight),
+        false => finish.run(Full { shape, input: Array::of(&input) }, Parent::of(&input), weight),
     }
 }
 
@@ -53,7 +52,7 @@ pub fn depthwise_conv(
     if crate::is_gpu(&input.device()) {
         return crate::gpu::depthwise::depthwise_conv(input, weight, shape, finish);
     }
-    match is_tuned(&input.device()) {
+    match is_tuned(&input.device()) && depthwise::suits(window) {
         true => {
             finish.run(Depthwise { shape, input: Array::of(&input) }, Parent::of(&input), weight)
         }
@@ -193,8 +192,10 @@ mod tests {
 
     #[test]
     fn depthwise_matches_plain_burn() {
-        for_many_cases(80, |case| {
-            let (window, channels) = (case.window(), case.size(150));
+        for_many_cases(120, |case| {
+            let (size, stride) = (case.pick([3, 3, 5, 5, 7]), case.pick([1, 2]));
+            let window = Window { size, stride, padding: case.pick([0, 1, size / 2]) };
+            let channels = case.size(150);
             check(case, depthwise_conv, window, channels, [channels, 1]);
         });
     }

@@ -9,9 +9,10 @@ use super::finish::{CpuSum, Finish};
 use crate::bridge::{Array, Parent, Storage};
 use crate::cpu::dot::dot_products;
 use crate::cpu::finish::Epilogue;
-use crate::cpu::matrix::Matrix;
+use crate::cpu::matrix::{Block, Matrix};
 use crate::cpu::pack::to_rows;
 use crate::cpu::product::{deep_product, product};
+use crate::cpu::simd::Number;
 use crate::cpu::sparse;
 use crate::{is_tuned, stand_in};
 
@@ -26,7 +27,7 @@ pub fn linear<const D: usize>(input: Tensor<D>, weight: Tensor<2>, finish: Finis
         return crate::gpu::dense::linear(input, weight, finish);
     }
     match is_tuned(&input.device()) {
-        true => finish.run(FloatRows(Array::of(&input)), Parent::of(&input), weight),
+        true => finish.run(FloatRows::of(&input), Parent::of(&input), weight),
         false => plain(input, weight, finish),
     }
 }
@@ -39,15 +40,15 @@ pub fn byte_linear(input: &ByteRows, weight: Tensor<2>, finish: Finish<2>) -> Te
         return crate::gpu::dense::byte_linear(stored, weight, finish);
     }
     let device = weight.device();
-    let (outputs, bytes) = (
-        weight.dims()[0],
-        &input.bytes[input.rows.start * input.columns..input.rows.end * input.columns],
-    );
-    match is_tuned(&device) && (outputs < FEW_OUTPUTS || sparse::pays(bytes, outputs)) {
+    match is_tuned(&device) && is_quicker_as_bytes(input.matrix(), weight.dims()[0]) {
         true => finish.run(input.clone(), Parent::CONSTANT, weight),
-        // With many outputs each byte is read many times, so it is best widened just once.
         false => linear(input.to_tensor(&device), weight, finish),
     }
+}
+
+/// The dense product reads each byte many times, so for that they are best widened just once.
+fn is_quicker_as_bytes(input: Matrix<u8>, outputs: usize) -> bool {
+    outputs < FEW_OUTPUTS || sparse::cost(input, outputs) < 1.0
 }
 
 fn plain<const D: usize>(input: Tensor<D>, weight: Tensor<2>, finish: Finish<D>) -> Tensor<D> {
@@ -109,7 +110,7 @@ impl ByteRows {
     }
 }
 
-/// With many outputs, only for bytes that are mostly zero.
+/// Only where [`is_quicker_as_bytes`].
 impl CpuSum for ByteRows {
     fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array {
         let sums = match weights.dims()[0] < FEW_OUTPUTS {
@@ -128,26 +129,37 @@ impl CpuSum for ByteRows {
         [_, weight]: [bool; 2],
     ) -> (Option<Array>, Option<Vec<f32>>) {
         let gradient = Matrix::new(gradient, weights.dims()[0]);
-        let of_weight = || match weights.dims()[0] < FEW_OUTPUTS {
-            true => deep_product(gradient.transposed(), self.matrix()),
-            false => sparse::transposed_product(self.matrix().transposed(), gradient),
-        };
-        (None, weight.then(of_weight))
+        (None, weight.then(|| weight_gradient(gradient, self.matrix())))
     }
 }
 
 /// Floats whose last dimension is the features.
-pub(crate) struct FloatRows(pub Array);
+pub(crate) struct FloatRows {
+    rows: Array,
+    /// Only then are zeros skipped. The whole batch decides that, and it changes the rounding, whereas
+    /// a photo's features must not depend on which others were beside it.
+    is_training: bool,
+}
+
+impl FloatRows {
+    pub fn of<const D: usize>(input: &Tensor<D>) -> Self {
+        Self { rows: Array::of(input), is_training: input.is_autodiff() }
+    }
+}
 
 impl CpuSum for FloatRows {
     fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array {
         let [outputs, features] = weights.dims();
-        let input = Matrix::new(self.0.values(), features);
-        let sums = match outputs < FEW_OUTPUTS && features >= 4 * outputs {
-            true => dot_products(input, weights, |block| epilogue.apply(block)),
-            false => product(input, weights.transposed(), |block| epilogue.apply(block)),
+        let input = Matrix::new(self.rows.values(), features);
+        let finish = |block: &mut Block| epilogue.apply(block);
+        let sums = if outputs < FEW_OUTPUTS && features >= 4 * outputs {
+            dot_products(input, weights, finish)
+        } else if self.is_training {
+            quickest_product(input, weights.transposed(), &finish)
+        } else {
+            product(input, weights.transposed(), finish)
         };
-        let mut shape: Shape = self.0.shape();
+        let mut shape: Shape = self.rows.shape();
         let last = shape.num_dims() - 1;
         shape[last] = outputs;
         Array::new(sums, shape)
@@ -162,16 +174,40 @@ impl CpuSum for FloatRows {
         let [outputs, features] = weights.dims();
         let gradient = Matrix::new(gradient, outputs);
         (
-            input.then(|| Array::new(product(gradient, weights, |_| ()), self.0.shape())),
-            weight.then(|| {
-                deep_product(gradient.transposed(), Matrix::new(self.0.values(), features))
+            input.then(|| {
+                Array::new(quickest_product(gradient, weights, &|_| ()), self.rows.shape())
             }),
+            weight.then(|| weight_gradient(gradient, Matrix::new(self.rows.values(), features))),
         )
+    }
+}
+
+fn quickest_product(left: Matrix, right: Matrix, then: &(dyn Fn(&mut Block) + Sync)) -> Vec<f32> {
+    match sparse::cost(left, right.dims()[1]) < 1.0 {
+        true => sparse::product(left, right, then),
+        false => product(left, right, then),
+    }
+}
+
+/// `gradient^T x input`, skipping the zeros of either if that is quicker.
+fn weight_gradient<T: Number>(gradient: Matrix, input: Matrix<T>) -> Vec<f32> {
+    let (by_output, by_feature) = (gradient.transposed(), input.transposed());
+    let [outputs, features] = [gradient.dims()[1], input.dims()[1]];
+    let skipping_gradient = sparse::cost(by_output, features);
+    let skipping_input = sparse::cost(by_feature, outputs) + sparse::transposing_cost(by_feature);
+    // Only the dense product shares out the examples, and few outputs leave little else to share.
+    if outputs < FEW_OUTPUTS || skipping_gradient.min(skipping_input) >= 1.0 {
+        deep_product(by_output, input)
+    } else if skipping_gradient <= skipping_input {
+        sparse::product(by_output, input, |_| ())
+    } else {
+        sparse::transposed_product(by_feature, gradient)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use burn::tensor::activation::relu;
     use rand::RngExt;
 
     use super::*;
@@ -183,8 +219,10 @@ mod tests {
             let [batch, rows, features, outputs] = [3, 400, 700, 300].map(|most| case.size(most));
             let (input, weight) =
                 (case.tensor([batch, rows, features]), case.weight([outputs, features]));
-            let finish = case.finish([batch, rows, outputs]);
-            case.compare([linear, plain], |run| run(input.get(), weight.get(), finish.get()));
+            let (finish, is_sparse) =
+                (case.finish([batch, rows, outputs]), case.pick([true, false]));
+            let input = || if is_sparse { relu(input.get() - 0.6) } else { input.get() };
+            case.compare([linear, plain], |run| run(input(), weight.get(), finish.get()));
         });
     }
 
