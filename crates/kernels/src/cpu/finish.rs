@@ -1,7 +1,11 @@
 //! The steps after a product (scale, bias, shortcut, activation), in one pass while it is in cache.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
 use super::columns::{column_sums, rows_of};
 use super::matrix::{Block, Matrix, MatrixMut};
+use super::memory::LINE;
 use super::simd::*;
 use super::threads::{MEMORY_COST, Shares, pieces, total};
 use crate::Activation;
@@ -39,36 +43,51 @@ impl Epilogue<'_> {
         });
     }
 
-    /// Down a few rows at a time, so that the scale and bias stay in registers.
     #[inline(always)]
     fn apply_vectors<S: Simd>(&self, simd: S, activation: Activation, block: &mut Block) {
-        let (first_row, columns) = (block.rows.start, block.columns.clone());
-        // A row's last vector may reach into the next row, and loading that soon after stalls the CPU.
-        let gap = lanes(simd).div_ceil(columns.len());
-        for rows in pieces(0..block.rows.len(), 8 * gap) {
-            for at in (0..columns.len()).step_by(lanes(simd)) {
-                let span = columns.start + at..columns.end;
-                let (mut scale, mut bias) = (splat(simd, 1.0), splat(simd, 0.0));
-                if let Some(scales) = self.scale {
-                    scale = load(simd, &scales[span.clone()]);
-                }
-                if let Some(biases) = self.bias {
-                    bias = load(simd, &biases[span.clone()]);
-                }
-                for mut row in rows.start..rows.start + gap {
-                    while row < rows.end {
-                        let target = &mut block.target.row(row)[at..];
-                        let mut x = load(simd, target).mul_add(scale, bias);
-                        if let Some(shortcut) = &self.shortcut {
-                            x += load(simd, &shortcut.row(first_row + row)[span.clone()]);
-                        }
-                        store(simd, activate(simd, activation, x), target);
-                        row += gap;
-                    }
-                }
+        let ([rows, columns], span) = (block.target.dims(), block.columns.clone());
+        // Short rows that follow each other in memory are joined, so that they fill whole vectors.
+        let is_whole = self.shortcut.is_none_or(|shortcut| shortcut.dims()[1] == columns);
+        let joins = is_whole && block.target.is_contiguous() && columns < 8 * LINE && rows > LINE;
+        let joined = if joins { LINE } else { 1 };
+        let [scales, biases] =
+            [(self.scale, 1.0), (self.bias, 0.0)].map(|(all, neutral)| match all {
+                Some(all) if !joins => Cow::Borrowed(&all[span.clone()]),
+                Some(all) => all[span.clone()].repeat(joined).into(),
+                None => vec![neutral; joined * columns].into(),
+            });
+        for rows in pieces(0..rows, joined) {
+            let in_whole = block.rows.start + rows.start..block.rows.start + rows.end;
+            let target = block.target.joined_rows(rows);
+            let shortcut = self.shortcut.map(|all| all.block(in_whole, span.clone()).joined_rows());
+            let len = target.len();
+            let terms = [&scales[..len], &biases[..len]];
+            let whole = len - len % lanes(simd);
+            for at in (0..whole / lanes(simd)).map(|vector| vector * lanes(simd)) {
+                finish_vector(simd, activation, terms, shortcut, target, at..at + lanes(simd));
+            }
+            if whole < len {
+                finish_vector(simd, activation, terms, shortcut, target, whole..len);
             }
         }
     }
+}
+
+#[inline(always)]
+fn finish_vector<S: Simd>(
+    simd: S,
+    activation: Activation,
+    [scales, biases]: [&[f32]; 2],
+    shortcut: Option<&[f32]>,
+    values: &mut [f32],
+    span: Range<usize>,
+) {
+    let (scale, bias) = (load(simd, &scales[span.clone()]), load(simd, &biases[span.clone()]));
+    let mut x = load(simd, &values[span.clone()]).mul_add(scale, bias);
+    if let Some(shortcut) = shortcut {
+        x += load(simd, &shortcut[span.clone()]);
+    }
+    store(simd, activate(simd, activation, x), &mut values[span]);
 }
 
 #[inline(always)]

@@ -84,6 +84,13 @@ impl<'a, T: Copy> Matrix<'a, T> {
         unsafe { std::slice::from_raw_parts(self.start().add(row * self.row_stride), self.columns) }
     }
 
+    /// All the values as one slice, for a single row or rows with no gap between them.
+    #[inline(always)]
+    pub fn joined_rows(self) -> &'a [T] {
+        assert!(self.has_whole_rows() && (self.rows == 1 || self.row_stride == self.columns));
+        &self.values[..self.rows * self.columns]
+    }
+
     #[inline(always)]
     pub fn start(&self) -> *const T {
         self.values.as_ptr()
@@ -136,6 +143,20 @@ impl<'a> MatrixMut<'a> {
         unsafe {
             std::slice::from_raw_parts_mut(self.start.add(row * self.row_stride), self.columns)
         }
+    }
+
+    #[inline(always)]
+    pub fn is_contiguous(&self) -> bool {
+        self.row_stride == self.columns
+    }
+
+    /// Some rows as one slice: just one, unless [`Self::is_contiguous`].
+    #[inline(always)]
+    pub fn joined_rows(&mut self, rows: Range<usize>) -> &mut [f32] {
+        assert!(rows.end <= self.rows && (rows.len() == 1 || self.is_contiguous()));
+        let start = self.start.wrapping_add(rows.start * self.row_stride);
+        // SAFETY: the rows are inside the borrowed rectangle with no gap, and `self` is borrowed.
+        unsafe { std::slice::from_raw_parts_mut(start, rows.len() * self.columns) }
     }
 
     #[inline(always)]

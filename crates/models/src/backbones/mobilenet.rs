@@ -6,7 +6,7 @@ use purr_kernels::Activation::{self, HardSigmoid, HardSwish, Relu};
 use purr_kernels::{Finish, Window};
 
 use crate::Init;
-use crate::layers::{BatchNorm, Conv, global_average};
+use crate::layers::{BatchNorm, Conv, global_average, one_by_one};
 
 pub const FEATURES: usize = 1280;
 const STEM_WIDTH: usize = 16;
@@ -76,14 +76,22 @@ impl MobileNetV3 {
 
     /// `[batch, 224, 224, 3]` to `[batch, 1280]`
     pub fn forward(&self, pictures: Tensor<4>) -> Tensor<2> {
-        let stem = self.conv_stem.forward(pictures, self.bn1.folded(HardSwish));
-        let last = self.blocks.iter().flatten().fold(stem, |x, block| match block {
-            Block::Separable(block) => block.forward(x),
-            Block::InvertedResidual(block) => block.forward(x),
-            Block::Widen(block) => block.conv.forward(x, block.bn1.folded(HardSwish)),
+        // The early stages have large pictures and few weights, and the late ones the reverse.
+        let (early, late) = self.blocks.split_at(2);
+        let halfway = one_by_one(pictures, |pictures| {
+            run_stages(early, self.conv_stem.forward(pictures, self.bn1.folded(HardSwish)))
         });
+        let last = run_stages(late, halfway);
         self.conv_head.forward(global_average(last), HardSwish.into()).flatten(1, 3)
     }
+}
+
+fn run_stages(stages: &[Vec<Block>], input: Tensor<4>) -> Tensor<4> {
+    stages.iter().flatten().fold(input, |x, block| match block {
+        Block::Separable(block) => block.forward(x),
+        Block::InvertedResidual(block) => block.forward(x),
+        Block::Widen(block) => block.conv.forward(x, block.bn1.folded(HardSwish)),
+    })
 }
 
 #[derive(Module, Debug)]

@@ -6,7 +6,7 @@ use purr_kernels::Activation::{self, Relu};
 use purr_kernels::{Finish, Window, max_pool};
 
 use crate::Init;
-use crate::layers::{BatchNorm, Conv, global_average};
+use crate::layers::{BatchNorm, Conv, global_average, one_by_one};
 
 pub const FEATURES: usize = 512;
 
@@ -37,8 +37,10 @@ impl ResNet18 {
 
     /// `[batch, 224, 224, 3]` to `[batch, 512]`
     pub fn forward(&self, pictures: Tensor<4>) -> Tensor<2> {
-        let stem = self.conv1.forward(pictures, self.bn1.folded(Activation::None));
-        let stem = max_pool(stem, Window::same(3, 2), None, Relu);
+        let stem = one_by_one(pictures, |pictures| {
+            let stem = self.conv1.forward(pictures, self.bn1.folded(Activation::None));
+            max_pool(stem, Window::same(3, 2), None, Relu)
+        });
         let blocks = [&self.layer1, &self.layer2, &self.layer3, &self.layer4].into_iter().flatten();
         global_average(blocks.fold(stem, |x, block| block.forward(x))).flatten(1, 3)
     }

@@ -15,6 +15,7 @@ pub use dense::Dense;
 pub use layer::Layer;
 
 use burn::tensor::Tensor;
+use purr_kernels::is_tuned;
 
 /// The gain of the initial weights of a layer that ends in ReLU.
 pub const RELU_GAIN: f32 = 2.0;
@@ -24,4 +25,13 @@ pub fn global_average(pictures: Tensor<4>) -> Tensor<4> {
     let [batch, height, width, channels] = pictures.dims();
     let sums = pictures.reshape([batch, height * width, channels]).sum_dim(1);
     (sums / (height * width) as f32).reshape([batch, 1, 1, channels])
+}
+
+/// Runs `layers` on one picture at a time if that is quicker: on the CPU, where a whole batch of
+/// large pictures would not stay in cache. They must treat each picture by itself.
+pub fn one_by_one(pictures: Tensor<4>, layers: impl Fn(Tensor<4>) -> Tensor<4>) -> Tensor<4> {
+    match is_tuned(&pictures.device()) && !pictures.is_autodiff() {
+        true => Tensor::cat(pictures.iter_dim(0).map(layers).collect(), 0),
+        false => layers(pictures),
+    }
 }
