@@ -138,6 +138,8 @@ def containers() -> None:
     groups = {"train/data": X / 255, "train/target": Y.astype(">i2")}
     groups |= {"test/data": TEST_X / 255, "test/target": TEST_Y}
     hdf5("grey/groups.hdf5", groups, compression="gzip", shuffle=True)
+    with h5py.File(place("grey/user-block.h5"), "w", userblock_size=2048) as file:
+        file.update(usual())
     hdf5("grey/half.h5", usual(X.astype("f2"), TEST_X.astype("f2")))
     np.savez(place("grey/positions.npz"), X, TEST_X, Y, TEST_Y)
 

@@ -17,7 +17,7 @@ use crate::array::Array;
 use crate::error::{Parsed, guarded, refuse};
 use crate::names::{file_name, is_junk};
 use crate::{Error, OpenOptions, Progress, Result, limits};
-use recognise::{Format, HEAD, recognise};
+use recognise::{Format, HEAD, by_signature, recognise};
 pub(crate) use recognise::{impostor, is_data_file};
 use stream::{BUFFER, Inflating, Reporting};
 
@@ -69,7 +69,14 @@ impl Input<'_> {
             refuse!("is packed more than the limit of {} times over; unpack it", limits::WRAPPINGS);
         }
         let head = head_of(stream)?;
-        let format = recognise(self.name, &head)?;
+        let format = match self.path {
+            Some(path)
+                if by_signature(self.name, &head).is_none() && hdf5::follows_a_user_block(path) =>
+            {
+                Format::Hdf5
+            }
+            _ => recognise(self.name, &head)?,
+        };
         let mut stream = BufReader::with_capacity(BUFFER, Cursor::new(head).chain(stream));
         let stream: &mut dyn BufRead = &mut stream;
 

@@ -38,7 +38,7 @@ const OTHERS: [(&[u8], &str); 9] = [
     (b"%PDF", "a PDF document; save its pictures as PNG or JPEG"),
 ];
 
-fn by_signature(name: &str, head: &[u8]) -> Option<Format> {
+pub(super) fn by_signature(name: &str, head: &[u8]) -> Option<Format> {
     let name = file_name(Path::new(name));
     let has = |offset: usize, signature: &[u8]| {
         head.get(offset..).is_some_and(|rest| rest.starts_with(signature))

@@ -4,6 +4,7 @@
 #[cfg_attr(not(feature = "libhdf5"), path = "pure.rs")]
 mod library;
 
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use crate::array::{Array, Data, Numbers, check_text_memory};
@@ -16,6 +17,23 @@ struct Storage {
     shape: Vec<usize>,
     element_bytes: usize,
     is_text: bool,
+}
+
+/// The format lets a file open with anything at all, of 512 bytes times a power of two.
+pub(super) fn follows_a_user_block(path: &Path) -> bool {
+    let search = || -> std::io::Result<bool> {
+        let (mut file, mut signature) = (std::fs::File::open(path)?, [0; 8]);
+        for power in 9..40 {
+            file.seek(SeekFrom::Start(1 << power))?;
+            file.read_exact(&mut signature)?;
+            if signature == *b"\x89HDF\r\n\x1a\n" {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    };
+    // A pipe cannot be opened a second time.
+    path.is_file() && search().unwrap_or(false)
 }
 
 /// Lists the arrays in every group. Each is read only when it is wanted.
