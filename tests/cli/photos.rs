@@ -59,6 +59,17 @@ fn features_are_found_once_and_the_model_needs_no_cache() {
 }
 
 #[test]
+fn diverged_fine_tuning_names_its_own_setting() {
+    let purr = Sandbox::new();
+    purr.picture_folder("data", &["a", "b"], 2, 60);
+    purr.write("wild.toml", "model = \"mobilenetv3\"\n[fine_tune]\nlearning_rate = 1000.0\n");
+    if has_weights(MobileNetV3) {
+        let train = "train data --recipe wild.toml --validation 0 --iterations 1";
+        purr.refuses(1, train, &["diverged", "`learning_rate = 1e2` under [fine_tune]"]);
+    }
+}
+
+#[test]
 fn fine_tuning_changes_every_weight_but_no_batch_norm_statistic() {
     let purr = Sandbox::new();
     purr.picture_folder("data", &["a", "b"], 2, 60);

@@ -16,7 +16,7 @@ mod run;
 
 pub use adapters::{Adapter, adapters};
 pub use device::{Backend, Processor};
-pub use error::{Error, Result};
+pub use error::{Error, Result, Stage};
 pub use evaluate::{Evaluation, evaluate, picture_of};
 pub use events::{Event, Observer};
 pub use examples::{Examples, class_counts};

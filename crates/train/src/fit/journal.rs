@@ -185,10 +185,7 @@ impl<'a, M: Model> Journal<'a, M> {
         let first = self.record.costs.first().map_or(cost, |first| first.cost);
         match cost.is_finite() && cost <= DIVERGED * first.max(1.0) {
             true => Ok(()),
-            false => Err(Error::Diverged {
-                step,
-                rate: self.lesson.recipe.learning_rate.unwrap_or_default(),
-            }),
+            false => Err(Error::diverged(step, self.lesson.recipe)),
         }
     }
 

@@ -30,7 +30,7 @@ pub fn piece_size(footprint: Footprint, lesson: Lesson, device: &Device) -> Resu
     let size = (MOST_HELD / held).min(in_one_tensor).clamp(1, batch);
 
     if !is_gpu(device) {
-        let what = format!("a batch of {size} examples (try a smaller --batch-size)");
+        let what = format!("a batch of {size} examples (try a smaller batch size)");
         check_memory((size * held * size_of::<f32>()) as u64, &what)?;
     }
     Ok(size)

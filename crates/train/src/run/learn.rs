@@ -57,25 +57,26 @@ impl Learner<'_> {
             fitted.model.backbone = Some(backbone.valid());
         }
 
+        // No cost has yet been measured after the last update.
+        if evaluations.0.cost().is_nan() {
+            return Err(Error::diverged(fitted.steps, self.recipe));
+        }
+
         if let Some(recipe) = self.recipe.fine_tuning() {
             let started = Instant::now();
             let frozen_steps = fitted.steps;
-            fitted = self.fine_tune(fitted, &recipe)?;
+            fitted = self.fine_tune(fitted, &recipe).map_err(Error::while_fine_tuning)?;
             seconds += started.elapsed().as_secs_f64();
             if fitted.kept_step > frozen_steps {
                 evaluations = self.evaluate_parts(|part| {
                     evaluate(&fitted.model, &material.pixels_of(part, self.observer)?)
                 })?;
             }
+            if evaluations.0.cost().is_nan() {
+                return Err(Error::diverged(fitted.steps, &recipe).while_fine_tuning());
+            }
         }
-        // No cost has yet been measured after the last update.
         let (train, validation, test) = evaluations;
-        if train.cost().is_nan() {
-            return Err(Error::Diverged {
-                step: fitted.steps,
-                rate: self.recipe.learning_rate.unwrap_or_default(),
-            });
-        }
         Ok(Learned { fitted, train, validation, test, seconds })
     }
 
