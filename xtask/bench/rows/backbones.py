@@ -1,10 +1,12 @@
 """Pretrained backbones: features, one prediction, and learning a photo folder."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bench import inputs
 from bench.measure import Measurement, check_agreement, peer, purr, typical
@@ -33,7 +35,13 @@ def check_predictions(ours: Measurement, peers: Peers, tolerance: float) -> None
     by_class = (sorted(picture["probabilities"].items()) for picture in ours.results)
     probabilities = [[probability for _, probability in pairs] for pairs in by_class]
     key = "log probabilities"
-    check_agreement({key: np.log(probabilities)}, peers, {key: tolerance})
+
+    def centred(rows: ArrayLike) -> dict[str, object]:
+        """A brief head's answers are all near even, so only their differences say anything."""
+        return {key: np.asarray(rows) - np.mean(rows, axis=1, keepdims=True)}
+
+    theirs = {name: replace(one, results=centred(one.results[key])) for name, one in peers.items()}
+    check_agreement(centred(np.log(probabilities)), theirs, {key: tolerance})
 
 
 def features(trial: Trial, backbone: str) -> Line:
