@@ -116,6 +116,9 @@ UNTUNED: Rows = {
     "step-wide-mlp": lambda trial: step(
         trial, "fashion-mnist", adam("dense:1000,dense:300", 500), 120, 1.5
     ),
+    "step-deep-mlp": lambda trial: step(
+        trial, "fashion-mnist", adam("dense:520,dense:250,dense:90", 200), 600, 1.5
+    ),
     "step-small-batch": lambda trial: step(
         trial, inputs.clothes(20, 1, 5000), adam("conv:12,pool,dense:50", 10), 1000, 1.5
     ),

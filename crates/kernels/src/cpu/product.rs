@@ -30,10 +30,44 @@ impl Write {
 /// The most rows in a tile, and a multiple of every tile's usual height.
 pub const TILE_ROWS: usize = 12;
 
+/// Which way a result is shared among the threads, as far as its shape allows.
+///
+/// Weights are slow to pass between cores, so each thread should keep to the same outputs in the
+/// forward pass, in the weights' gradient and in the optimizer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cut {
+    Rows,
+    Columns,
+}
+
+impl Cut {
+    /// The cut after which the threads have only the smaller matrix in common.
+    pub fn for_result(rows: usize, columns: usize) -> Self {
+        if columns > rows { Self::Columns } else { Self::Rows }
+    }
+
+    /// Threads take runs of neighbouring tasks, so this puts side by side the blocks that belong together.
+    pub fn in_order(self, mut blocks: Vec<Block>) -> Vec<Block> {
+        if self == Self::Columns {
+            blocks.sort_by_key(|block| block.columns.start);
+        }
+        blocks
+    }
+}
+
 /// `left x right` on all threads. `then` sees each block of the result while it is in cache.
 pub fn product<T: Number>(
     left: Matrix,
     right: Matrix<T>,
+    then: impl Fn(&mut Block) + Sync,
+) -> Vec<f32> {
+    product_cut(left, right, Cut::for_result(left.dims()[0], right.dims()[1]), then)
+}
+
+fn product_cut<T: Number>(
+    left: Matrix,
+    right: Matrix<T>,
+    cut: Cut,
     then: impl Fn(&mut Block) + Sync,
 ) -> Vec<f32> {
     let ([rows, depth], [_, columns]) = (left.dims(), right.dims());
@@ -42,17 +76,22 @@ pub fn product<T: Number>(
     // `right`, which only pays with many rows.
     let mut row_blocks = rows.div_ceil(528);
     let mut column_blocks = (rows.div_ceil(row_blocks) * columns).div_ceil(128 << 10);
-    if rows >= 96 * threads || columns < 2 * LINE * threads {
-        row_blocks = row_blocks.next_multiple_of(threads);
+    let is_narrow = columns < 2 * LINE * threads;
+    let cut = if is_narrow || (cut == Cut::Rows && rows >= 96 * threads) {
+        Cut::Rows
     } else {
-        column_blocks = column_blocks.next_multiple_of(threads);
+        Cut::Columns
+    };
+    match cut {
+        Cut::Rows => row_blocks = row_blocks.next_multiple_of(threads),
+        Cut::Columns => column_blocks = column_blocks.next_multiple_of(threads),
     }
     let row_ranges: Vec<_> = even_ranges(rows, row_blocks, TILE_ROWS / 2).collect();
     let column_ranges: Vec<_> = even_ranges(columns, column_blocks, 2 * LINE).collect();
 
     let mut result = unwritten(rows * columns);
     let blocks = MatrixMut::new(&mut result, columns).into_blocks(&row_ranges, &column_ranges);
-    in_parallel(blocks, |mut block| {
+    in_parallel(cut.in_order(blocks), |mut block| {
         let left = left.some_rows(block.rows.clone());
         let right = right.some_columns(block.columns.clone());
         multiply(left, right, &mut block.target, Write::Replace);
@@ -65,7 +104,7 @@ pub fn product<T: Number>(
 pub fn deep_product<T: Number>(left: Matrix, right: Matrix<T>) -> Vec<f32> {
     let ([rows, depth], [_, columns]) = (left.dims(), right.dims());
     if depth < 16 * rows {
-        return product(left, right, |_| ());
+        return product_cut(left, right, Cut::Rows, |_| ());
     }
     total(Shares::new(depth, rows.max(4) * depth * columns).run(|depths| {
         let mut part = unwritten(rows * columns);

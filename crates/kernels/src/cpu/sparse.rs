@@ -8,6 +8,7 @@ use std::ops::Range;
 use super::matrix::{Block, Matrix, MatrixMut};
 use super::memory::{LINE, Scratch, prefetch, unwritten};
 use super::pack::pack;
+use super::product::Cut;
 use super::simd::*;
 use super::threads::{even_ranges, in_parallel, pieces, threads_for};
 
@@ -19,13 +20,12 @@ const DEPTH: usize = 64;
 /// The time that skipping the zeros of `left` would take for so many `columns` of result, where the
 /// dense product takes 1. The terms were fitted with AVX-512, and lean towards the dense product.
 pub fn cost<T: Number>(left: Matrix<T>, columns: usize) -> f32 {
+    let width = VECTORS * lanes_here();
+    let if_empty =
+        14.0 / left.dims()[1].min(DEPTH) as f32 * (width as f32 / columns as f32).max(1.0);
     // A narrow panel takes as long as a whole one, since each sum waits for its last multiply-add.
-    let wasted = columns.next_multiple_of(VECTORS * lanes_here()) as f32 / columns as f32;
-    let empty = 16.0 / left.dims()[1].min(DEPTH) as f32;
-    match wasted * empty < 1.0 {
-        true => wasted * (empty + 1.15 * filled_share(left)),
-        false => f32::INFINITY,
-    }
+    let if_full = 1.2 * columns.next_multiple_of(width) as f32 / columns as f32;
+    if if_empty < 1.0 { if_empty + if_full * filled_share(left) } else { if_empty }
 }
 
 /// What [`transposed_product`] adds to [`cost`].
@@ -55,13 +55,14 @@ fn lanes_here() -> usize {
 pub fn product<L: Number, R: Number>(
     left: Matrix<L>,
     right: Matrix<R>,
+    cut: Cut,
     then: impl Fn(&mut Block) + Sync,
 ) -> Vec<f32> {
     let ([rows, _], [_, columns]) = (left.dims(), right.dims());
     let mut result = unwritten(rows * columns);
     let [row_ranges, column_ranges] = plan(left, right);
     let blocks = MatrixMut::new(&mut result, columns).into_blocks(&row_ranges, &column_ranges);
-    in_parallel(blocks, |mut block| {
+    in_parallel(cut.in_order(blocks), |mut block| {
         let (left, right) =
             (left.some_rows(block.rows.clone()), right.some_columns(block.columns.clone()));
         multiply(left, right, |columns, sums| {
@@ -90,9 +91,12 @@ pub fn transposed_product<L: Number, R: Number>(left: Matrix<L>, right: Matrix<R
 fn plan<L: Number, R: Number>(left: Matrix<L>, right: Matrix<R>) -> [Vec<Range<usize>>; 2] {
     let ([rows, depth], [_, columns]) = (left.dims(), right.dims());
     let threads = threads_for(rows * depth * columns);
-    // Two panels can share the work of packing `left`, and their sums still fit the second-level cache.
+    // A block's panels share the work of packing `left`. Its sums should stay near the second-level cache.
     let panels = columns.div_ceil(VECTORS * LINE);
-    let column_blocks = if panels.is_multiple_of(2 * threads) { panels / 2 } else { panels };
+    let column_blocks = match panels >= 2 * threads {
+        true => panels.div_ceil(4).next_multiple_of(threads),
+        false => panels,
+    };
     let mut row_blocks = (rows * (panels / column_blocks)).div_ceil(1024);
     while !(row_blocks * column_blocks).is_multiple_of(threads) {
         row_blocks += 1;
@@ -239,7 +243,10 @@ mod tests {
             let [a, b] = [left, right].map(|matrix| to_rows(matrix.transposed()));
             let turned = (Matrix::new(&a, rows).transposed(), Matrix::new(&b, depth).transposed());
             for (left, right) in [(left, right), turned] {
-                assert!(product(left, right, |_| ()) == expected, "{rows} x {depth} x {columns}");
+                assert!(
+                    product(left, right, Cut::Columns, |_| ()) == expected,
+                    "{rows} x {depth} x {columns}"
+                );
                 let transposed = transposed_product(left, right);
                 let back = to_rows(Matrix::new(&transposed, rows).transposed());
                 assert!(back == expected, "{rows} x {depth} x {columns}, transposed");
@@ -249,8 +256,12 @@ mod tests {
 
     #[test]
     fn does_not_skip_a_nan() {
-        let result =
-            product(Matrix::new(&[0.0, f32::NAN], 2), Matrix::new(&[1.0f32, 1.0], 1), |_| ());
+        let result = product(
+            Matrix::new(&[0.0, f32::NAN], 2),
+            Matrix::new(&[1.0f32, 1.0], 1),
+            Cut::Rows,
+            |_| (),
+        );
         assert!(result[0].is_nan());
     }
 }

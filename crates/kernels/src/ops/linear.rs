@@ -11,7 +11,7 @@ use crate::cpu::dot::dot_products;
 use crate::cpu::finish::Epilogue;
 use crate::cpu::matrix::{Block, Matrix};
 use crate::cpu::pack::to_rows;
-use crate::cpu::product::{deep_product, product};
+use crate::cpu::product::{Cut, deep_product, product};
 use crate::cpu::simd::Number;
 use crate::cpu::sparse;
 use crate::{is_tuned, stand_in};
@@ -116,7 +116,10 @@ impl CpuSum for ByteRows {
         let sums = match weights.dims()[0] < FEW_OUTPUTS {
             true => dot_products(self.matrix(), weights, |block| epilogue.apply(block)),
             false => {
-                sparse::product(self.matrix(), weights.transposed(), |block| epilogue.apply(block))
+                let cut = Cut::for_result(self.rows.len(), weights.dims()[0]);
+                sparse::product(self.matrix(), weights.transposed(), cut, |block| {
+                    epilogue.apply(block)
+                })
             }
         };
         Array::new(sums, [self.rows.len(), weights.dims()[0]])
@@ -183,8 +186,9 @@ impl CpuSum for FloatRows {
 }
 
 fn quickest_product(left: Matrix, right: Matrix, then: &(dyn Fn(&mut Block) + Sync)) -> Vec<f32> {
-    match sparse::cost(left, right.dims()[1]) < 1.0 {
-        true => sparse::product(left, right, then),
+    let [rows, columns] = [left.dims()[0], right.dims()[1]];
+    match sparse::cost(left, columns) < 1.0 {
+        true => sparse::product(left, right, Cut::for_result(rows, columns), then),
         false => product(left, right, then),
     }
 }
@@ -199,7 +203,7 @@ fn weight_gradient<T: Number>(gradient: Matrix, input: Matrix<T>) -> Vec<f32> {
     if outputs < FEW_OUTPUTS || skipping_gradient.min(skipping_input) >= 1.0 {
         deep_product(by_output, input)
     } else if skipping_gradient <= skipping_input {
-        sparse::product(by_output, input, |_| ())
+        sparse::product(by_output, input, Cut::Rows, |_| ())
     } else {
         sparse::transposed_product(by_feature, gradient)
     }
