@@ -7,6 +7,9 @@ use purr_report::{Analysis, MISTAKES_SHOWN, Mistake, Picture, Score};
 use crate::examples::class_counts;
 use crate::{Examples, Result};
 
+/// Batches whose answers are read back at once, since each reading makes a GPU stop.
+const READ_TOGETHER: usize = 8;
+
 /// A model's answers beside the right ones.
 #[derive(Clone, Debug, Default)]
 pub struct Evaluation {
@@ -27,11 +30,14 @@ pub fn evaluate(model: &impl Model, examples: &Examples) -> Result<Evaluation> {
     let model = model.valid();
     let device = crate::fit::device_of(&model)?;
     let size = model.footprint().batch_size(examples.pixels.shape, &device);
-    let batches = in_batches(examples.len(), size)
-        .map(|rows| probabilities(model.logits(examples.batch(rows, &device))));
-    let (all, mut evaluation) = (read_all(batches.collect())?, Evaluation::default());
-    let rows = all.iter().flat_map(|batch| batch.chunks(examples.classes));
-    rows.zip(&examples.labels).for_each(|(row, &truth)| evaluation.add(row, truth));
+    let mut evaluation = Evaluation::default();
+    for batches in in_batches(examples.len(), size).collect::<Vec<_>>().chunks(READ_TOGETHER) {
+        let answer = |rows| probabilities(model.logits(examples.batch(rows, &device)));
+        let all = read_all(batches.iter().cloned().map(answer).collect())?;
+        let rows = all.iter().flat_map(|batch| batch.chunks(examples.classes));
+        let truths = &examples.labels[batches[0].start..];
+        rows.zip(truths).for_each(|(row, &truth)| evaluation.add(row, truth));
+    }
     Ok(evaluation)
 }
 

@@ -19,11 +19,12 @@ const WARM_UPS: usize = 2;
 const ATTEMPTS: usize = 3;
 
 thread_local! {
-    /// While recording, the buffers that have been changed in place.
+    /// Within such a step, the buffers that have been changed in place.
     static CHANGED: RefCell<Option<Vec<Buffer>>> = const { RefCell::new(None) };
 }
 
-pub fn is_recording() -> bool {
+/// Whether this thread is within a step that may be replayed.
+pub fn works_in_place() -> bool {
     CHANGED.with_borrow(Option::is_some)
 }
 

@@ -83,7 +83,7 @@ pub fn batch_norm(input: Tensor<4>, epsilon: f32, finish: Finish<4>) -> Normaliz
 /// Moves a running average by `share` of the way to `latest * gain`.
 pub fn update_average(running: &RunningState<Tensor<1>>, latest: Tensor<1>, gain: f32, share: f32) {
     #[cfg(feature = "wgpu")]
-    if crate::gpu::replay::is_recording() {
+    if crate::gpu::replay::works_in_place() {
         return crate::gpu::batch_norm::update_average(running.value(), latest, gain, share);
     }
     running.update(running.value_sync() * (1.0 - share) + latest * gain * share);
