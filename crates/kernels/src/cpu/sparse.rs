@@ -117,6 +117,10 @@ fn multiply<L: Number, R: Number>(
     let mut sums = Scratch::new(rows * columns.next_multiple_of(lanes));
     let [mut panel, mut factors] = [VECTORS * lanes, rows].map(|len| Scratch::new(len * DEPTH));
     let mut masks = vec![0; rows];
+    if depth < DEPTH {
+        // What lies past a row's end is read, though never used.
+        factors.fill(0.0);
+    }
     for depths in pieces(0..depth, DEPTH) {
         let block = left.some_columns(depths.clone());
         pack(block, MatrixMut::new(&mut factors[..rows * DEPTH], DEPTH));

@@ -95,6 +95,7 @@ fn descend<M: Model>(model: M, mut batches: Batches, lesson: Lesson) -> Result<F
     while let Some(step) = journal.next_step() {
         let labels = batches.draw(step);
         optimizer.set_rate(rate_at(step, lesson), step);
+        // The CPU simply calls this closure. A GPU records it once, and then replays it.
         let results;
         (model, results) = repeater.run(labels.len(), model, |model| {
             // A batch is in one piece unless that would not fit in memory.
