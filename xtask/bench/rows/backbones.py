@@ -38,7 +38,8 @@ def check_predictions(ours: Measurement, peers: Peers, tolerance: float) -> None
 
     def centred(rows: ArrayLike) -> dict[str, object]:
         """A brief head's answers are all near even, so only their differences say anything."""
-        return {key: np.asarray(rows) - np.mean(rows, axis=1, keepdims=True)}
+        values = np.asarray(rows)
+        return {key: values - values.mean(axis=1, keepdims=True)}
 
     theirs = {name: replace(one, results=centred(one.results[key])) for name, one in peers.items()}
     check_agreement(centred(np.log(probabilities)), theirs, {key: tolerance})
