@@ -144,6 +144,16 @@ fn labels_may_be_in_a_file_of_their_own() {
 }
 
 #[test]
+fn a_pixel_that_lost_its_heading_is_not_dropped() {
+    let table = changed(true, |line, cells| {
+        if line == 0 {
+            cells[5].clear();
+        }
+    });
+    assert_refused(read(table, None), &["column 6 has no heading"]);
+}
+
+#[test]
 fn two_label_columns_need_the_flag() {
     let text = changed(true, |index, row| row.push(if index == 0 { "class" } else { "5" }.into()));
     assert_refused(read(&text, None), &["\"label\" and \"class\"", "--labels"]);

@@ -96,7 +96,27 @@ impl Columns {
         // Bare numbers head a label column as readily as a pixel's.
         let is_settled = series.is_some() && !headings.is_bare_number(rest[0]);
         self.pixels = series.unwrap_or(rest);
-        if is_settled { Ok(()) } else { self.guess_label(first_row) }
+        if !is_settled {
+            self.guess_label(first_row)?;
+        }
+        self.check_unnamed(headings, first_row)
+    }
+
+    /// A column with no heading is left out, as row numbers are. That is in doubt if the picture lacks it.
+    fn check_unnamed(&self, headings: &Headings, first_row: &Row) -> Parsed<()> {
+        let after_first = (0..self.width).skip_while(|&column| first_row.is_blank(column)).skip(1);
+        let unnamed: Vec<usize> = after_first
+            .filter(|&column| Some(column) != self.label && headings.name(column).is_empty())
+            .filter(|&column| number(first_row.raw(column)).is_some())
+            .collect();
+        let is_picture = |more: usize| Shape::square(self.pixels.len() + more).is_some();
+        if !is_picture(0) && is_picture(unnamed.len()) {
+            refuse!(
+                "column {} has no heading, and may be a pixel; give it a heading, or remove it",
+                unnamed[0] + 1
+            );
+        }
+        Ok(())
     }
 
     /// Takes the label out of the pixels. If none is known, and there is one column too many for
