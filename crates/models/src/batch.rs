@@ -19,7 +19,7 @@ pub struct Batch {
 
 #[derive(Clone)]
 pub(crate) enum Form {
-    /// Not yet widened to floats, which a dense layer never needs.
+    /// Not yet widened to floats, which a dense layer can often do without.
     Bytes(ByteRows, Device),
     Rows(Tensor<2>),
     Pictures(Tensor<4>),

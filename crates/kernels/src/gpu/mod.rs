@@ -1,7 +1,7 @@
 //! The kernels for any GPU, written in CubeCL, and what lets a training step run without the CPU.
 //!
-//! Nothing here is tuned at run time: sizes alone choose each kernel's tiles. So a first run is no
-//! slower than the next, and sums are always taken in the same order.
+//! Nothing here is tuned at run time: sizes alone choose each kernel's tiles. So a first run waits
+//! only for the driver's compiler, and sums are always taken in the same order.
 
 mod adapters;
 pub(crate) mod attention;

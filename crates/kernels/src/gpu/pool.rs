@@ -36,8 +36,8 @@ pub fn max_pool(
         output.len(),
     );
     let rectified = (fused == Activation::Relu).then(|| output.clone());
-    left_over.apply(register(output, parents, move |mut gradient, [input, _]| {
-        let of_bias = gradient.of_bias(rectified.as_ref());
+    left_over.apply(register(output, parents, move |mut gradient, [input, bias]| {
+        let of_bias = (bias || rectified.is_some()).then(|| gradient.of_bias(rectified.as_ref()));
         let of_input = input.then(|| {
             let result = gradient.sibling(dims);
             launch!(
@@ -52,7 +52,7 @@ pub fn max_pool(
             );
             result
         });
-        [of_input, Some(of_bias)]
+        [of_input, of_bias]
     }))
 }
 

@@ -19,7 +19,7 @@ const WARM_UPS: usize = 2;
 const ATTEMPTS: usize = 3;
 
 thread_local! {
-    /// Within such a step, the buffers that have been changed in place.
+    /// Within a step that may be replayed, the buffers that it has changed in place.
     static CHANGED: RefCell<Option<Vec<Buffer>>> = const { RefCell::new(None) };
 }
 

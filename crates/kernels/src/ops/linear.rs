@@ -197,10 +197,13 @@ fn quickest_product(left: Matrix, right: Matrix, then: &(dyn Fn(&mut Block) + Sy
 fn weight_gradient<T: Number>(gradient: Matrix, input: Matrix<T>) -> Vec<f32> {
     let (by_output, by_feature) = (gradient.transposed(), input.transposed());
     let [outputs, features] = [gradient.dims()[1], input.dims()[1]];
+    // Only the dense product shares out the examples, and few outputs leave little else to share.
+    if outputs < FEW_OUTPUTS {
+        return deep_product(by_output, input);
+    }
     let skipping_gradient = sparse::cost(by_output, features);
     let skipping_input = sparse::cost(by_feature, outputs) + sparse::transposing_cost(by_feature);
-    // Only the dense product shares out the examples, and few outputs leave little else to share.
-    if outputs < FEW_OUTPUTS || skipping_gradient.min(skipping_input) >= 1.0 {
+    if skipping_gradient.min(skipping_input) >= 1.0 {
         deep_product(by_output, input)
     } else if skipping_gradient <= skipping_input {
         sparse::product(by_output, input, Cut::Rows, |_| ())

@@ -43,7 +43,7 @@ impl Resident {
     }
 
     /// Sends what was drawn for one piece. `targets` are on the CPU.
-    pub fn load(&self, piece: usize, indices: &[usize], draw: &Draw, targets: Targets) {
+    pub fn load(&self, piece: usize, indices: &[usize], draw: &Draw, mut targets: Targets) {
         let mut inputs = self.inputs.borrow_mut();
         let (picks, on_device) = inputs.entry([piece, indices.len()]).or_insert_with(|| {
             let mut room = targets.clone();
@@ -51,7 +51,7 @@ impl Resident {
             (Picks::new(indices.len(), &self.device), room)
         });
         picks.set(draw.seed, indices, &draw.motions);
-        for (table, values) in on_device.tables().zip({ targets }.tables()) {
+        for (table, values) in on_device.tables().zip(targets.tables()) {
             overwrite(table, &values.to_data().iter().collect::<Vec<_>>());
         }
     }
