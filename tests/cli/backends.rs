@@ -1,5 +1,7 @@
 //! Every backend that this build has, against the CPU. Build with `--features ndarray,wgpu` for all.
 
+#[cfg(unix)]
+use crate::resume::{interrupt_at, piped, start};
 use crate::sandbox::*;
 use crate::tutorials::CAT_COSTS;
 
@@ -20,8 +22,9 @@ fn flags_for(backend: &str) -> String {
 #[test]
 fn the_cat_recipe_gives_the_tutorials_results() {
     let Some(purr) = Sandbox::with_cat() else { return };
-    for backend in built() {
-        let metrics = purr.json(&format!("train cat {}", flags_for(backend)));
+    for (backend, span) in built().flat_map(|backend| [(backend, true), (backend, false)]) {
+        let metrics = purr.json(&format!("train cat --span={span} {}", flags_for(backend)));
+        assert_eq!(metrics["span"].as_u64(), span.then_some(209));
         assert!(metrics["device"].as_str().unwrap().starts_with(backend));
         assert_within(1e-5, &column(&metrics["costs"], "cost"), &CAT_COSTS);
         assert_eq!(
@@ -61,6 +64,22 @@ fn one_seed_takes_the_same_steps_and_a_model_gives_the_same_predictions() {
             assert_within(1e-4, &probabilities("cpu", backend), &probabilities("cpu", "cpu"));
             assert_within(1e-4, &probabilities(backend, "cpu"), &probabilities(backend, backend));
         }
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_backbones_run_resumes_on_another_backend() {
+    let purr = Sandbox::new();
+    purr.picture_folder("data", &["a", "b"], 2, 60);
+    for backend in built().filter(|_| has_weights(purr_models::BackboneKind::MobileNetV3)) {
+        let train =
+            format!("train data --model mobilenetv3 --iterations 100000000 --out {backend}");
+        interrupt_at(start(&purr, &train), "Cost at step 0");
+        // Even on one backend, other instructions round the features in another way.
+        std::fs::remove_dir_all(purr.path("cache")).unwrap();
+        let mut resume = purr.command(&format!("{train} --resume {}", flags_for(backend)));
+        interrupt_at(piped(resume.env("PURR_SIMD", "baseline")), "Cost at step");
     }
 }
 

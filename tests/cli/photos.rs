@@ -101,7 +101,10 @@ fn weights_can_come_from_a_file() {
     if !has_weights(ResNet18) {
         return;
     }
-    let (purr, weights) = (Sandbox::new(), quoted(ResNet18.download(&|_, _, _| ()).unwrap()));
+    let (purr, weights) = (
+        Sandbox::new(),
+        quoted(purr_train::pretrained::download(ResNet18, purr_data::Watcher::NONE).unwrap()),
+    );
     purr.picture_folder("data", &["a", "b"], 3, 60);
     let mut offline =
         purr.command(&format!("train data --model resnet18 --weights {weights} --validation 0"));
@@ -114,4 +117,31 @@ fn weights_can_come_from_a_file() {
         &format!("train data --model dinov2 --weights {weights}"),
         &["no tensor", "facebook/dinov2-small"],
     );
+}
+
+#[test]
+fn weights_with_tensors_left_over_are_refused() {
+    if !has_weights(ResNet18) {
+        return;
+    }
+    // As in ResNet-34, whose first blocks have the names and shapes of all of ResNet-18's.
+    let published = purr_train::pretrained::download(ResNet18, purr_data::Watcher::NONE).unwrap();
+    let (purr, mut tensors) = (Sandbox::new(), tensor_file::read(&published).unwrap());
+    tensors.insert("layer1.2.conv1.weight".into(), tensors["layer1.1.conv1.weight"].clone());
+    let format = tensor_file::Format { name: "test", version: 1 };
+    format.write(&purr.path("deeper.safetensors"), &serde_json::json!({}), &tensors).unwrap();
+    purr.picture_folder("data", &["a", "b"], 3, 60);
+    let train = "train data --model resnet18 --weights deeper.safetensors";
+    purr.refuses(
+        1,
+        train,
+        &["deeper.safetensors", "no place for 1 of its tensors", "layer1.2.conv1"],
+    );
+}
+
+#[test]
+fn a_backbone_on_a_tutorials_recipe_learns_as_a_backbone() {
+    let Some(purr) = Sandbox::with_cat().filter(|_| has_weights(MobileNetV3)) else { return };
+    let metrics = purr.json("train cat --recipe cat-logistic --model mobilenetv3");
+    assert!(number(&metrics["test"]["accuracy"]) >= 0.9, "{}", metrics["test"]);
 }

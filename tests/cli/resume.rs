@@ -13,7 +13,11 @@ use crate::sandbox::*;
 const TRAIN: &str = "train mnist --model pool,convbn:8,pool,dropout:0.2,dense:32 --shift 0.1 --rotate 10 --epochs 4 --seed 3";
 
 pub fn start(purr: &Sandbox, arguments: &str) -> Child {
-    purr.command(arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    piped(&mut purr.command(arguments))
+}
+
+pub fn piped(command: &mut Command) -> Child {
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
 pub fn interrupt_at(mut child: Child, line_start: &str) {
@@ -22,6 +26,10 @@ pub fn interrupt_at(mut child: Child, line_start: &str) {
         lines.any(|line| line.unwrap().starts_with(line_start)),
         "it never printed {line_start}"
     );
+    interrupt(child);
+}
+
+fn interrupt(child: Child) {
     assert!(
         Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success()
     );
@@ -65,7 +73,7 @@ fn after_ctrl_c_or_a_kill_a_run_ends_with_exactly_the_same_weights() {
 }
 
 #[test]
-fn a_run_is_not_resumed_while_it_runs_or_with_other_data() {
+fn a_run_is_not_resumed_while_it_runs_or_with_other_data_or_an_edited_recipe() {
     let purr = Sandbox::new();
     purr.picture_folder("data", &["a", "b"], 6, 8);
     let mut child = start(
@@ -80,7 +88,33 @@ fn a_run_is_not_resumed_while_it_runs_or_with_other_data() {
     interrupt_at(child, "Cost at step 0");
     assert_mentions(&ended_with(1, second).1, &["another purr"]);
 
+    let recipe = purr.text("run/recipe.toml");
+    purr.write("run/recipe.toml", recipe.replace("weight_decay = 0.01", "weight_decay = 0.5"));
+    purr.refuses(1, "train data --out run --resume", &["edited", "`weight_decay = 0.01`"]);
+    purr.write("run/recipe.toml", recipe);
+
     purr.picture_folder("data", &["a", "b"], 9, 8);
     purr.refuses(1, "train data --out run --resume", &["other data"]);
     assert!(purr.path("run/checkpoint.safetensors").exists());
+}
+
+#[test]
+fn ctrl_c_while_features_are_found_leaves_a_run_that_resumes() {
+    if !has_weights(purr_models::BackboneKind::ResNet18) {
+        return;
+    }
+    let (purr, train) = (Sandbox::new(), "train data --model resnet18 --iterations 20");
+    purr.picture_folder("data", &["a", "b", "c"], 100, 50);
+    let mut child =
+        piped(purr.command(&format!("{train} --out run")).env("RAYON_NUM_THREADS", "1"));
+    while !purr.path("cache/features").exists() {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    interrupt(child);
+    assert_eq!(purr.list("run"), ["recipe.toml"]);
+
+    purr.ok("train data --resume --out run");
+    purr.ok(&format!("{train} --out whole"));
+    assert_same_run(&purr, "run");
 }

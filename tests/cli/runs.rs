@@ -40,6 +40,21 @@ fn nothing_is_overwritten() {
     purr.refuses(1, "eval run data --report run/report.html", &["will not be overwritten"]);
     assert!(before == [purr.read("run/model.safetensors"), purr.read("run/report.html")]);
 
+    // A command replaces its own file, and no other of the same kind.
+    for (command, own, foreign) in [
+        ("show data --out", "grid.png", "data/a/1.png"),
+        ("eval run data --report", "mistakes.html", "diary.html"),
+        ("export run --onnx", "ours.onnx", "theirs.onnx"),
+    ] {
+        (0..2).for_each(|_| drop(purr.ok(&format!("{command} {own}"))));
+        if !purr.path(foreign).exists() {
+            purr.write(foreign, "someone's work");
+        }
+        let before = purr.read(foreign);
+        purr.refuses(1, &format!("{command} {foreign}"), &[foreign, "will not be overwritten"]);
+        assert!(before == purr.read(foreign));
+    }
+
     let original = purr.read("data/a/0.png");
     purr.ok("predict run data/b/0.png --save-input data/a");
     assert!(original == purr.read("data/a/0.png") && purr.path("data/a/0-2.png").exists());

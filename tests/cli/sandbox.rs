@@ -103,7 +103,9 @@ impl Sandbox {
 
 /// Whether the published weights can be had; says so if not.
 pub fn has_weights(kind: BackboneKind) -> bool {
-    kind.download(&|_, _, _| ()).inspect_err(|error| skip(&error.to_string())).is_ok()
+    purr_train::pretrained::download(kind, purr_data::Watcher::NONE)
+        .inspect_err(|error| skip(&error.to_string()))
+        .is_ok()
 }
 
 pub fn quoted(path: impl AsRef<Path>) -> String {

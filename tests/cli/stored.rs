@@ -86,7 +86,7 @@ fn a_damaged_or_newer_model_is_named_with_the_cause() {
         (b"<!DOCTYPE html><html>".to_vec(), "header"),
         (model[..model.len() - 9].to_vec(), "bytes long"),
         (flipped, "checksum"),
-        (replaced(r#"format_version\":1"#, r#"format_version\":2"#), "Upgrade purr"),
+        (replaced(r#"format_version\":1"#, r#"format_version\":9"#), "Upgrade purr"),
         (replaced("purr_model", "some_other"), "purr did not write it"),
         (replaced("dense:16", "dense:17"), "its tensor"),
     ] {

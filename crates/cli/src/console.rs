@@ -11,8 +11,11 @@ use purr_train::{Event, Observer};
 
 use crate::output::{self, percent, say};
 
-/// Whether there is now training to lose.
-static TRAINING: AtomicBool = AtomicBool::new(false);
+/// What shells report for Ctrl-C.
+pub const INTERRUPTED: u8 = 130;
+
+/// Whether there is now a run to lose.
+static RUNNING: AtomicBool = AtomicBool::new(false);
 static STOP: AtomicBool = AtomicBool::new(false);
 
 /// A recipe may record every step; the terminal gets every hundredth.
@@ -31,11 +34,13 @@ impl Console {
         Self { chatty, bar: Mutex::default(), folder: Mutex::default() }
     }
 
-    /// Makes Ctrl-C ask training to save and stop. A second one, or one before training, ends it at once.
+    /// Makes Ctrl-C ask the run to save and stop. A second one, or one before the run has its folder,
+    /// ends it at once.
     pub fn catch_interrupts(&self) -> anyhow::Result<()> {
         Ok(ctrlc::set_handler(|| {
-            if STOP.swap(true, Relaxed) || !TRAINING.load(Relaxed) {
-                std::process::exit(crate::INTERRUPTED.into());
+            if STOP.swap(true, Relaxed) || !RUNNING.load(Relaxed) {
+                let _ = writeln!(io::stderr(), "\nerror: it was interrupted");
+                std::process::exit(INTERRUPTED.into());
             }
         })?)
     }
@@ -75,10 +80,14 @@ impl Console {
 
     fn print(&self, event: Event) -> io::Result<()> {
         match event {
-            Event::Started { layers, examples, learning_rate, device, .. } => {
+            Event::Started { layers, examples, learning_rate, device } => {
                 print_layers(layers)?;
                 say!("Training on {examples} examples at rate {learning_rate:?}, with {device}")
             }
+            Event::Span { coordinates, pixels } => say!(
+                "The first layer learns {coordinates} coordinates in the span of the examples, not {pixels} pixels.\n\
+                 That makes the same steps sooner; --span=false turns it off."
+            ),
             Event::Cost(cost) if cost.step.is_multiple_of(PRINT_EVERY) => {
                 say!("Cost at step {}: {:.6}", cost.step, cost.cost)
             }
@@ -91,9 +100,9 @@ impl Console {
 
 impl Observer for Console {
     fn on(&self, event: Event) {
-        if let Event::Started { folder, .. } = event {
+        if let Event::Opened { folder } = event {
             *self.folder.lock().unwrap_or_else(PoisonError::into_inner) = folder.into();
-            TRAINING.store(true, Relaxed);
+            RUNNING.store(true, Relaxed);
         }
         // A closed pipe is no reason to lose a run, so errors in printing are dropped.
         let _ = match event {

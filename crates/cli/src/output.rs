@@ -1,9 +1,8 @@
-//! Results, for the terminal and for files that the user names.
+//! Results and errors, for the terminal.
 
 use std::io::{self, Write};
-use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use purr_report::{Score, printable};
 
 /// `println!` that returns an error on a closed pipe instead of panicking.
@@ -18,9 +17,11 @@ pub fn line(text: &str) -> io::Result<()> {
     writeln!(io::stdout(), "{}", printable_lines(text))
 }
 
-/// Prints an error and its causes on standard error.
+/// Prints an error and its causes on standard error, with the flag that would mend it.
 pub fn error(error: &anyhow::Error) -> io::Result<()> {
-    writeln!(io::stderr(), "error: {}", printable_lines(&format!("{error:#}")))
+    writeln!(io::stderr(), "error: {}", printable_lines(&format!("{error:#}")))?;
+    crate::advice::for_error(error)
+        .map_or(Ok(()), |advice| writeln!(io::stderr(), "hint: {advice}"))
 }
 
 pub fn json(value: &impl serde::Serialize) -> Result<()> {
@@ -44,17 +45,4 @@ pub fn score(split: &str, score: &Score) -> io::Result<()> {
         percent(*accuracy),
         percent(*baseline_accuracy)
     )
-}
-
-/// Writes a file of the kind `extension`. It may replace one of that kind, but nothing of a run's.
-pub fn write_file(path: &Path, extension: &str, contents: impl AsRef<[u8]>) -> Result<()> {
-    let is_same_kind = path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension));
-    let belongs_to_run = path.ends_with("report.html") && path.with_file_name("cost.svg").exists();
-    if path.exists() && (belongs_to_run || !is_same_kind) {
-        bail!(
-            "{} exists and will not be overwritten. Name a new .{extension} file",
-            path.display()
-        );
-    }
-    Ok(purr_data::write_atomically(path, contents.as_ref())?)
 }

@@ -81,7 +81,7 @@ pub(crate) fn unite(mut splits: Vec<Found>, warnings: Vec<String>) -> Result<Dat
         .as_ref()
         .filter(|train| train.pictures.len() == classes.len() && classes.len() > 20)
     {
-        dataset.warnings.push(format!("{} has a different label for every example; if those are identifiers, name the real labels with --labels", train.pictures.origin()));
+        dataset.warnings.push(format!("{} has a different label for every example; if those are identifiers, name the real labels with the labels option", train.pictures.origin()));
     }
     dataset.warnings.extend(look_alike_warning(&classes));
     Ok(dataset)

@@ -39,7 +39,7 @@ pub struct Dataset {
     pub warnings: Vec<String>,
 }
 
-/// The user's answers where a file is ambiguous: `--pixels` and `--labels`.
+/// The user's answers where a file is ambiguous.
 #[derive(Clone, Debug, Default)]
 pub struct OpenOptions {
     /// The array that holds the pictures.

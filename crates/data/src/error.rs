@@ -1,107 +1,93 @@
 //! Errors, each a complete message: the file, the cause and the mend.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 
-use crate::memory::readable_size;
+use purr_pictures::flaw;
+pub(crate) use purr_pictures::flaw::guarded;
+pub(crate) use purr_pictures::refuse;
 
-/// Why data could not be read, fetched or written.
+/// Why data could not be read or fetched.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The operating system refused.
-    #[error("{}: {cause}{}", path.display(), io_mend(cause))]
-    Io { path: PathBuf, cause: io::Error },
-    /// The file was read, and what it holds cannot be used.
+    #[error(transparent)]
+    File(#[from] purr_pictures::Error),
+    /// The file was read, and what it holds cannot be used, unless `option` says how.
     #[error("{file}: {problem}")]
-    Invalid { file: String, problem: String },
-    /// The work would not fit in memory.
-    #[error(
-        "not enough memory for {what}: it needs {}; use fewer or smaller pictures, or a machine \
-         with more memory",
-        readable_size(*needed)
-    )]
-    Memory { what: String, needed: u64 },
+    Invalid { file: String, problem: String, option: Option<OpenOption> },
     /// Something that is fetched or looked up could not be had.
     #[error("{0}")]
     Unavailable(String),
+}
+
+/// A field of [`crate::OpenOptions`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OpenOption {
+    Pixels,
+    Labels,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub(crate) fn invalid(file: impl Display, problem: impl Into<String>) -> Self {
-        Self::Invalid { file: file.to_string(), problem: problem.into() }
+        Flaw::new(problem).in_file(file)
     }
 
     /// For `map_err`: names the path that an operation failed on.
     pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
-        move |cause| Self::Io { path: path.to_owned(), cause }
+        |cause| purr_pictures::Error::io(path)(cause).into()
     }
 }
 
-fn io_mend(cause: &io::Error) -> &'static str {
-    match cause.kind() {
-        ErrorKind::NotFound => "; check the path",
-        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
-            "; check its permissions, or choose another place"
-        }
-        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "; free some disk space",
-        _ => "",
-    }
-}
-
-/// A cause and its mend, from code that does not know which file it is reading.
+/// A picture file's kind of flaw, with the option that would mend it.
 #[derive(Debug)]
-pub(crate) struct Flaw(pub String);
+pub(crate) struct Flaw {
+    pub problem: String,
+    pub option: Option<OpenOption>,
+}
 
 pub(crate) type Parsed<T> = std::result::Result<T, Flaw>;
 
-/// Returns a [`Flaw`], formatted like `format!`.
-macro_rules! refuse {
-    ($($message:tt)*) => {
-        return Err($crate::error::Flaw(format!($($message)*)))
-    };
-}
-pub(crate) use refuse;
-
 impl Flaw {
+    pub fn new(problem: impl Into<String>) -> Self {
+        Self { problem: problem.into(), option: None }
+    }
+
+    pub fn needs(option: OpenOption, problem: impl Into<String>) -> Self {
+        Self { problem: problem.into(), option: Some(option) }
+    }
+
     pub fn truncated() -> Self {
-        Self("is truncated: it ends early, as a half-downloaded file does; download or copy it again".into())
+        flaw::Flaw::truncated().into()
     }
 
     pub fn damaged(detail: impl Display) -> Self {
-        Self(format!("is damaged ({detail}); download or save it again"))
+        flaw::Flaw::damaged(detail).into()
     }
 
     pub fn in_file(self, file: impl Display) -> Error {
-        Error::invalid(file, self.0)
+        Error::Invalid { file: file.to_string(), problem: self.problem, option: self.option }
+    }
+}
+
+impl From<flaw::Flaw> for Flaw {
+    fn from(flaw: flaw::Flaw) -> Self {
+        Self::new(flaw.0)
     }
 }
 
 impl From<io::Error> for Flaw {
     fn from(error: io::Error) -> Self {
-        match error.kind() {
-            ErrorKind::UnexpectedEof => Self::truncated(),
-            // Our own readers report a limit this way, with the whole message.
-            ErrorKind::FileTooLarge => Self(error.to_string()),
-            _ if error.raw_os_error().is_some() => Self(format!("{error}{}", io_mend(&error))),
-            _ => Self::damaged(error),
-        }
+        flaw::Flaw::from(error).into()
     }
 }
 
-impl From<Error> for Flaw {
-    fn from(error: Error) -> Self {
-        Self(error.to_string())
+impl From<purr_pictures::Error> for Flaw {
+    fn from(error: purr_pictures::Error) -> Self {
+        Self::new(error.to_string())
     }
-}
-
-/// Runs another library's parser, so that its panic on a bad file becomes a message.
-pub(crate) fn guarded<T>(parse: impl FnOnce() -> Parsed<T>) -> Parsed<T> {
-    catch_unwind(AssertUnwindSafe(parse))
-        .unwrap_or_else(|_| Err(Flaw::damaged("its decoder gave up")))
 }
 
 /// The first few items with commas between, and how many more there are.

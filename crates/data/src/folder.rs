@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use crate::classes::{Found, Labels, unite};
 use crate::error::some_of;
-use crate::names::{Part, Words, file_name};
-use crate::picture::entries;
+use crate::names::{Part, Words};
 use crate::{Dataset, Error, Pictures, Result, find_pictures};
+use purr_pictures::paths::entries;
+use purr_pictures::paths::file_name;
 
 /// A folder, with every picture at any depth under it.
 pub(crate) struct Tree {

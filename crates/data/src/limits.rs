@@ -1,10 +1,8 @@
 //! Limits on what a file may ask for, all far above real use. `docs/data.md` states them.
 
 use crate::error::{Parsed, refuse};
-use crate::memory::readable_size;
+use purr_pictures::readable_size;
 
-/// Pixels in one picture file.
-pub const PICTURE_PIXELS: u64 = 300_000_000;
 /// Bytes that one array may declare, and that one gzip file may inflate to.
 pub const ARRAY_BYTES: u64 = 64_000_000_000;
 /// Dimensions of one array.

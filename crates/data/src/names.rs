@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::Path;
 
+use purr_pictures::paths::file_name;
+
 /// Which split something belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Part {
@@ -163,20 +165,4 @@ fn unglue(word: &str) -> [&str; 2] {
             Some([*part, word.strip_prefix(part).or(word.strip_suffix(part)).filter(is_known)?])
         })
         .unwrap_or([word, ""])
-}
-
-pub(crate) fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// A file's last extension in lower case, or nothing.
-pub(crate) fn extension(path: impl AsRef<Path>) -> String {
-    path.as_ref().extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-/// Whether a file or folder was left by an operating system or a tool.
-pub(crate) fn is_junk(name: &str) -> bool {
-    const JUNK: [&str; 6] =
-        ["__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"];
-    name.starts_with('.') || JUNK.iter().any(|junk| name.eq_ignore_ascii_case(junk))
 }

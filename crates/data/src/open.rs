@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use crate::array::Array;
 use crate::error::some_of;
 use crate::formats::{self, Reading};
-use crate::names::{Part, Role, Words, extension, file_name};
-use crate::storage::folder_of;
+use crate::names::{Part, Role, Words};
 use crate::{
     Dataset, Error, OpenOptions, Pictures, Progress, Result, Split, assemble, folder, is_picture,
-    named_set, named_sets, picture,
+    named_set, named_sets,
 };
+use purr_pictures::paths::{entries, folder_of};
+use purr_pictures::paths::{extension, file_name};
 
 impl Dataset {
     /// Opens a named set, a file or a folder. A name wins over a path: write `./mnist` for a
@@ -29,7 +30,7 @@ impl Dataset {
         let path = Path::new(source);
         let dataset = if metadata(path)?.is_dir() {
             open_folder(path, reading)?
-        } else if is_picture(path) || picture::has_picture_extension(path) {
+        } else if is_picture(path) || purr_pictures::has_picture_extension(path) {
             let pictures = Pictures::from_files(vec![path.to_owned()]);
             Self { train: Some(Split { pictures, labels: None }), ..Self::default() }
         } else {
@@ -75,7 +76,7 @@ fn read_files(paths: &[PathBuf], reading: &mut Reading) -> Result<Vec<Array>> {
 
 /// The data files in a folder, or in its only subfolder, as an unpacked archive leaves them.
 fn data_files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries = picture::entries(folder)?;
+    let entries = entries(folder)?;
     if let [only] = &entries[..]
         && only.is_dir()
         && !only.is_symlink()
@@ -111,7 +112,7 @@ fn siblings(path: &Path, holds_one_array: bool) -> Vec<PathBuf> {
         return Vec::new();
     }
     // A folder that cannot be listed may still let its files be read.
-    let neighbours = picture::entries(folder_of(path)).unwrap_or_default();
+    let neighbours = entries(folder_of(path)).unwrap_or_default();
     neighbours
         .iter()
         .map(|other| path.with_file_name(other.file_name().unwrap_or_default()))

@@ -3,6 +3,8 @@
 use burn::tensor::GradientCheckpointingStrategy::Balanced;
 use burn::tensor::{Device, Tensor};
 
+use crate::Fault;
+
 /// Whether the CPU kernels run on this device, rather than their plain-Burn defaults.
 pub fn is_tuned(device: &Device) -> bool {
     keeps_results(device) && device.clone().without_autodiff() == Device::flex()
@@ -39,13 +41,6 @@ pub fn largest_tensor(device: &Device) -> Option<u64> {
     return crate::gpu::buffer::largest(device);
     #[cfg(not(feature = "wgpu"))]
     None
-}
-
-/// Why a GPU's results cannot be trusted.
-#[derive(Clone, Debug)]
-pub enum Fault {
-    OutOfMemory,
-    Other(String),
 }
 
 /// To be asked after reading anything back from `device`.

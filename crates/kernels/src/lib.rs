@@ -12,28 +12,33 @@
 mod bridge;
 mod cpu;
 mod devices;
+mod fault;
 #[cfg(feature = "wgpu")]
 pub mod gpu;
 mod ops;
-mod repeater;
 pub mod stand_in;
+mod step_context;
+mod step_runner;
 #[cfg(test)]
 mod testing;
 
 pub use cpu::gram::byte_gram;
 pub use cpu::threads::with_threads_awake;
-pub use devices::{Fault, fault_on, is_gpu, is_tuned, largest_tensor, snapshot};
+pub use devices::{fault_on, is_gpu, is_tuned, largest_tensor, snapshot};
+pub use fault::Fault;
+pub use ops::activation::Activation;
 pub use ops::adam::{FusedAdam, WeightDecay};
+pub use ops::affine::AffineTransform;
 pub use ops::attention::attention;
 pub use ops::batch_norm::{Normalized, batch_norm, update_average};
 pub use ops::conv::{conv, depthwise_conv};
-pub use ops::dropout::{Seed, dropout};
-pub use ops::finish::{Activation, Finish};
+pub use ops::dropout::dropout;
+pub use ops::epilogue::Epilogue;
+pub use ops::inner_product::inner_product;
 pub use ops::layer_norm::layer_norm;
 pub use ops::linear::{ByteRows, byte_linear, linear};
 pub use ops::log_softmax::log_softmax;
-pub use ops::motion::Motion;
 pub use ops::pool::max_pool;
-pub use ops::weighted_total::weighted_total;
 pub use ops::window::Window;
-pub use repeater::Repeater;
+pub use step_context::{InPlace, MapTensors, Seed, StepContext};
+pub use step_runner::{StepRunner, UpdateRule};

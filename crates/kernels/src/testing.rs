@@ -7,7 +7,7 @@ use burn::tensor::{Device, Shape, Tensor, TensorData};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use crate::{Activation, Finish, Window};
+use crate::{Activation, Epilogue, Window};
 
 /// On the CPU or, in a build for one, on a GPU. There fewer will do, since each may compile kernels.
 pub fn for_many_cases(count: u64, check: impl Fn(&mut Case)) {
@@ -53,16 +53,16 @@ impl<const D: usize> Leaf<D> {
     }
 }
 
-pub struct RandomFinish<const D: usize> {
+pub struct RandomEpilogue<const D: usize> {
     scale: Option<Leaf<1>>,
     bias: Option<Leaf<1>>,
     shortcut: Option<Leaf<D>>,
     activation: Activation,
 }
 
-impl<const D: usize> RandomFinish<D> {
-    pub fn get(&self) -> Finish<D> {
-        Finish {
+impl<const D: usize> RandomEpilogue<D> {
+    pub fn get(&self) -> Epilogue<D> {
+        Epilogue {
             scale: self.scale.as_ref().map(Leaf::get),
             bias: self.bias.as_ref().map(Leaf::get),
             shortcut: self.shortcut.as_ref().map(Leaf::get),
@@ -109,17 +109,17 @@ impl Case {
         self.leaf(dims, 4.0 / (dims[1..].iter().product::<usize>() as f32).sqrt())
     }
 
-    pub fn finish<const D: usize>(&mut self, dims: [usize; D]) -> RandomFinish<D> {
+    pub fn epilogue<const D: usize>(&mut self, dims: [usize; D]) -> RandomEpilogue<D> {
         let [scale, bias] =
             [(); 2].map(|()| self.pick([true, false]).then(|| self.tensor([dims[D - 1]])));
         let shortcut = self.pick([true, false]).then(|| self.tensor(dims));
-        RandomFinish { scale, bias, shortcut, activation: self.activation() }
+        RandomEpilogue { scale, bias, shortcut, activation: self.activation() }
     }
 
     /// With a scale and a bias for certain.
-    pub fn whole_finish<const D: usize>(&mut self, dims: [usize; D]) -> RandomFinish<D> {
+    pub fn whole_epilogue<const D: usize>(&mut self, dims: [usize; D]) -> RandomEpilogue<D> {
         let [scale, bias] = [(); 2].map(|()| Some(self.tensor([dims[D - 1]])));
-        RandomFinish { scale, bias, ..self.finish(dims) }
+        RandomEpilogue { scale, bias, ..self.epilogue(dims) }
     }
 
     /// Checks that `run` gives the same for both versions: without autodiff, with it, and backward.

@@ -2,19 +2,17 @@
 
 use std::ops::Range;
 
-use burn::tensor::{Device, Int, Tensor, TensorData};
-use purr_data::{Pixels, Shape, Values};
-use purr_kernels::{ByteRows, is_gpu, is_tuned};
+use burn::tensor::{Device, Tensor, TensorData};
+use purr_kernels::{ByteRows, StepContext, is_gpu, is_tuned};
+use purr_pictures::{Pixels, Shape, Values};
 
 /// Pictures, which a layer takes in the form that suits it.
 #[derive(Clone)]
 pub struct Batch {
     pub(crate) form: Form,
     shape: Shape,
-    /// Decides what dropout drops, so that a step can be repeated exactly.
-    pub seed: u64,
-    /// The same, where a GPU can read it in a replayed step.
-    pub seed_on_device: Option<Tensor<1, Int>>,
+    /// Set by the training loop, for dropout and batch norm.
+    pub step: StepContext,
 }
 
 #[derive(Clone)]
@@ -28,8 +26,19 @@ pub(crate) enum Form {
 impl Batch {
     /// These rows of `pixels`, each value over `divisor`.
     pub fn new(pixels: &Pixels, rows: Range<usize>, divisor: f32, device: &Device) -> Self {
-        let columns = pixels.shape.len();
-        let form = match &pixels.values {
+        let vectors = Self::of_vectors(&pixels.values, pixels.shape.len(), rows, divisor, device);
+        Self { shape: pixels.shape, ..vectors }
+    }
+
+    /// The same, for a table of `columns` values a row, which are no pictures.
+    pub fn of_vectors(
+        values: &Values,
+        columns: usize,
+        rows: Range<usize>,
+        divisor: f32,
+        device: &Device,
+    ) -> Self {
+        let form = match values {
             Values::Bytes(bytes) => {
                 let bytes = ByteRows::new(bytes.clone(), rows, columns, divisor, device);
                 match is_tuned(device) || is_gpu(device) {
@@ -47,11 +56,11 @@ impl Batch {
                 ))
             }
         };
-        Self::of(form, pixels.shape)
+        Self::of(form, Shape::flat(columns))
     }
 
     fn of(form: Form, shape: Shape) -> Self {
-        Self { form, shape, seed: 0, seed_on_device: None }
+        Self { form, shape, step: StepContext::default() }
     }
 
     /// `[batch, height * width * channels]`
@@ -77,7 +86,7 @@ impl Batch {
 
 impl From<Tensor<2>> for Batch {
     fn from(rows: Tensor<2>) -> Self {
-        let shape = Shape { height: 1, width: 1, channels: rows.dims()[1] };
+        let shape = Shape::flat(rows.dims()[1]);
         Self::of(Form::Rows(rows), shape)
     }
 }

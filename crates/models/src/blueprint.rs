@@ -2,7 +2,7 @@
 
 use burn::module::Module;
 use burn::tensor::Device;
-use purr_data::Shape;
+use purr_pictures::Shape;
 
 use crate::layers::Layer;
 use crate::{
@@ -22,7 +22,7 @@ pub struct Blueprint {
 
 /// One row of the table of layers.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Stage {
+pub struct LayerInfo {
     pub name: String,
     /// The shape of one picture after it.
     pub output: Shape,
@@ -33,9 +33,9 @@ impl Blueprint {
     /// The network with its initial weights, and its table of layers.
     ///
     /// A backbone's weights are random here; [`crate::BackboneKind::pretrained`] has the published ones.
-    pub fn build(&self, seed: u64, device: &Device) -> Result<(Network, Vec<Stage>)> {
+    pub fn build(&self, seed: u64, device: &Device) -> Result<(Network, Vec<LayerInfo>)> {
         let init = &mut Init::new(seed, device);
-        let mut stages = vec![Stage { name: "input".into(), output: self.input, parameters: 0 }];
+        let mut table = vec![LayerInfo { name: "input".into(), output: self.input, parameters: 0 }];
         let (mut shape, mut backbone, mut layers) = (self.input, None, Vec::new());
         match &self.architecture {
             Architecture::Logistic | Architecture::Softmax => (),
@@ -47,9 +47,9 @@ impl Blueprint {
                         kind.name()
                     )));
                 }
-                shape = flat(kind.features());
+                shape = Shape::flat(kind.features());
                 let module = backbone.insert(kind.build(init));
-                stages.push(Stage {
+                table.push(LayerInfo {
                     name: kind.name().into(),
                     output: shape,
                     parameters: learned(module),
@@ -65,7 +65,7 @@ impl Blueprint {
                         ))
                     })?;
                     let layer = Layer::new(kind, shape, init);
-                    stages.push(Stage {
+                    table.push(LayerInfo {
                         name: kind.to_string(),
                         output,
                         parameters: learned(&layer),
@@ -80,23 +80,34 @@ impl Blueprint {
             Head::Logistic(_) => ("logistic", 1),
             Head::Softmax(_) => ("softmax", self.classes),
         };
-        stages.push(Stage { name: name.into(), output: flat(outputs), parameters: learned(&head) });
+        table.push(LayerInfo {
+            name: name.into(),
+            output: Shape::flat(outputs),
+            parameters: learned(&head),
+        });
         // A layer holds a few tensors of its output's size, and the backward pass makes more.
-        let outputs = stages[1..].iter().map(|stage| stage.output.len());
+        let outputs = table[1..].iter().map(|row| row.output.len());
         let footprint = Footprint {
             widest: outputs.clone().max().unwrap_or(1),
             held: 4 * outputs.sum::<usize>(),
         };
         let network = Network { backbone, layers, head, footprint };
-        check_limit(&network, &stages, device)?;
-        Ok((network, stages))
+        check_limit(&network, &table, device)?;
+        Ok((network, table))
+    }
+
+    /// The output layer alone, to learn from so many of a backbone's `features`.
+    pub fn build_head(&self, features: usize, device: &Device) -> Result<Network> {
+        let head = self.head(features, &mut Init::new(0, device))?;
+        let footprint = Footprint { widest: features, held: 4 * (features + self.classes) };
+        Ok(Network { backbone: None, layers: Vec::new(), head, footprint })
     }
 
     fn head(&self, inputs: usize, init: &mut Init) -> Result<Head> {
         if self.architecture == Architecture::Logistic && self.classes != 2 {
             let classes = self.classes;
             return Err(Error::Architecture(format!(
-                "logistic regression tells two classes apart, not {classes}. Use --model softmax"
+                "logistic regression tells two classes apart, not {classes}. Use softmax"
             )));
         }
         let one_neuron = self.classes == 2 && self.architecture != Architecture::Softmax;
@@ -115,7 +126,7 @@ impl Blueprint {
     }
 }
 
-impl Stage {
+impl LayerInfo {
     /// `14x14x32`, or just `128` once the picture is flat.
     pub fn output_text(&self) -> String {
         match self.output {
@@ -126,13 +137,13 @@ impl Stage {
 }
 
 /// A batch can be cut to fit a GPU's largest buffer, but a weight and a single picture cannot.
-fn check_limit(network: &Network, stages: &[Stage], device: &Device) -> Result<()> {
+fn check_limit(network: &Network, table: &[LayerInfo], device: &Device) -> Result<()> {
     let Some(limit) = purr_kernels::largest_tensor(device) else {
         return Ok(());
     };
     let of_weights = crate::weights::sizes(network).into_iter();
     let of_pictures =
-        stages.iter().map(|stage| (format!("one picture at `{}`", stage.name), stage.output.len()));
+        table.iter().map(|row| (format!("one picture at `{}`", row.name), row.output.len()));
     let sizes =
         of_weights.map(|(name, len)| (format!("the tensor {name}"), len)).chain(of_pictures);
     let mut sizes = sizes.map(|(what, len)| (what, len as u64 * size_of::<f32>() as u64));
@@ -140,10 +151,6 @@ fn check_limit(network: &Network, stages: &[Stage], device: &Device) -> Result<(
         Some((what, needed)) => Err(Error::GpuLimit { what, needed, limit }),
         None => Ok(()),
     }
-}
-
-fn flat(channels: usize) -> Shape {
-    Shape { height: 1, width: 1, channels }
 }
 
 /// Batch norm's running statistics are stored, but not learned.
@@ -155,9 +162,9 @@ fn learned(module: &impl Module) -> usize {
 fn output_of(kind: LayerKind, input: Shape) -> std::result::Result<Shape, String> {
     let Shape { height, width, channels } = input;
     match kind {
-        LayerKind::Dense(units) => Ok(flat(units)),
+        LayerKind::Dense(units) => Ok(Shape::flat(units)),
         LayerKind::Dropout(_) => Ok(input),
-        LayerKind::GlobalAverage => Ok(flat(channels)),
+        LayerKind::GlobalAverage => Ok(Shape::flat(channels)),
         LayerKind::Pool if height.min(width) < 2 => {
             Err(format!("only {height}x{width} pixels are left to pool. Remove it"))
         }
@@ -176,14 +183,14 @@ fn output_of(kind: LayerKind, input: Shape) -> std::result::Result<Shape, String
 mod tests {
     use super::*;
 
-    fn stages(model: &str, classes: usize) -> Result<Vec<(String, usize)>> {
+    fn table(model: &str, classes: usize) -> Result<Vec<(String, usize)>> {
         let input = Shape { height: 28, width: 28, channels: 1 };
         let blueprint = Blueprint { architecture: model.parse()?, input, classes, intercept: true };
         Ok(blueprint
             .build(0, &Device::flex())?
             .1
             .iter()
-            .map(|stage| (stage.output_text(), stage.parameters))
+            .map(|row| (row.output_text(), row.parameters))
             .collect())
     }
 
@@ -200,7 +207,7 @@ mod tests {
             ("10", 210),
         ];
         assert_eq!(
-            stages("conv:32,pool,res:8,pool,pool,dense:20", 10).unwrap(),
+            table("conv:32,pool,res:8,pool,pool,dense:20", 10).unwrap(),
             expected.map(|(shape, count)| (shape.into(), count))
         );
     }
@@ -212,7 +219,7 @@ mod tests {
             ("dense:9,conv:4", "layer 2 (`conv:4`)"),
             ("logistic", "softmax"),
         ] {
-            let message = stages(model, 10).unwrap_err().to_string();
+            let message = table(model, 10).unwrap_err().to_string();
             assert!(message.contains(named), "{message}");
         }
     }

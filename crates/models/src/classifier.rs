@@ -4,7 +4,7 @@ use std::path::Path;
 
 use burn::module::Module;
 use burn::tensor::Device;
-use purr_data::{Pictures, Pixels, Preparation, Progress};
+use purr_pictures::{Pictures, Pixels, Preparation, Progress};
 
 use crate::{Architecture, Batch, Model, Network, Prediction, Result};
 use crate::{forward_in_batches, in_batches, probabilities};
@@ -56,7 +56,7 @@ impl Classifier {
         &self,
         pictures: &Pictures,
         progress: Progress,
-        mut each: impl FnMut(usize, purr_data::Result<&[f32]>) -> std::result::Result<(), E>,
+        mut each: impl FnMut(usize, purr_pictures::Result<&[f32]>) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         // Enough to keep every decoding thread busy, without holding many prepared photos.
         let chunk = ((10 << 20) / self.preparation.shape.len()).clamp(1, 8192).next_multiple_of(16);
@@ -93,7 +93,7 @@ impl Classifier {
         let (device, divisor) = (self.device(), self.preparation.scale.divisor());
         forward_in_batches(
             pixels.len(),
-            self.network.footprint().batch_size(pixels.shape, &device),
+            self.network.footprint().batch_size(pixels.shape.len(), &device),
             &device,
             |rows| probabilities(self.network.logits(Batch::new(pixels, rows, divisor, &device))),
         )

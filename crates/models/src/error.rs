@@ -8,7 +8,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Data(#[from] purr_data::Error),
+    Pictures(#[from] purr_pictures::Error),
     /// The text of an architecture is wrong, or the architecture does not suit the data.
     #[error("{0}")]
     Architecture(String),
@@ -22,12 +22,12 @@ pub enum Error {
     Newer { path: PathBuf, found: u64, known: u64 },
     #[error("{0} holds no model.safetensors. Name the folder of a finished run, or a model file")]
     NoModel(PathBuf),
-    #[error("the device failed: {0}. Check its driver, or use --backend cpu")]
+    #[error("the device failed: {0}. Check its driver, or use the CPU")]
     Device(String),
-    #[error("the GPU ran out of memory. Close other programs that use it, or use --backend cpu")]
+    #[error("the GPU ran out of memory. Close other programs that use it, or use the CPU")]
     GpuMemory,
     #[error(
-        "{what} needs {} MB in one piece, and this GPU allows {} MB. Use smaller layers or pictures, or --backend cpu",
+        "{what} needs {} MB in one piece, and this GPU allows {} MB. Use smaller layers or pictures, or the CPU",
         needed.div_ceil(1_000_000), limit / 1_000_000
     )]
     GpuLimit { what: String, needed: u64, limit: u64 },

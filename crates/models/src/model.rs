@@ -5,7 +5,6 @@ use std::ops::Range;
 use burn::module::Module;
 use burn::tensor::activation::sigmoid;
 use burn::tensor::{Device, Tensor};
-use purr_data::Shape;
 use purr_kernels::stand_in::softmax;
 use purr_kernels::{is_gpu, is_tuned};
 use rayon::prelude::*;
@@ -42,9 +41,9 @@ pub struct Footprint {
 
 impl Footprint {
     /// How many pictures to classify at once: enough to keep the device busy, few enough to stay in its cache.
-    pub fn batch_size(self, input: Shape, device: &Device) -> usize {
+    pub fn batch_size(self, input_values: usize, device: &Device) -> usize {
         let values_at_once = if is_gpu(device) { 13_200_000 } else { 3_300_000 };
-        (values_at_once / self.widest.max(input.len())).clamp(1, 4096)
+        (values_at_once / self.widest.max(input_values)).clamp(1, 4096)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use burn::tensor::Device;
-use purr_data::Preparation;
+use purr_pictures::Preparation;
 use serde::{Deserialize, Serialize};
 
 use crate::tensor_file::Format;

@@ -2,7 +2,6 @@
 
 use burn::module::Module;
 use burn::tensor::Tensor;
-use purr_kernels::Seed;
 
 use crate::layers::Layer;
 use crate::{Backbone, Batch, Dense, Footprint, Logistic, Model, Softmax};
@@ -24,6 +23,11 @@ pub enum Head {
 }
 
 impl Network {
+    /// A head that has learned from a backbone's features, as a whole network.
+    pub fn on_top_of(self, backbone: Backbone) -> Self {
+        Self { backbone: Some(backbone), ..self }
+    }
+
     /// The layer that meets the pixels, if it is a dense one.
     pub fn first_dense(&mut self) -> Option<&mut Dense> {
         match (&self.backbone, self.layers.first_mut()) {
@@ -58,11 +62,11 @@ impl Model for Head {
 impl Model for Network {
     fn logits(&self, mut batch: Batch) -> Tensor<2> {
         let is_training = self.head.linear().weight.val().is_autodiff();
-        let seed = Seed { value: batch.seed, on_device: batch.seed_on_device.take() };
+        let step = std::mem::take(&mut batch.step);
         if let Some(backbone) = &self.backbone {
             batch = backbone.features(batch.pictures()).into();
         }
-        self.head.logits(Layer::forward_all(&self.layers, batch, is_training.then_some(&seed)))
+        self.head.logits(Layer::forward_all(&self.layers, batch, &step, is_training))
     }
 
     /// A backbone's steps are long enough without, and copy constants from the CPU.

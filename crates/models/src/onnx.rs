@@ -6,11 +6,14 @@ use burn::module::Module;
 use burn::tensor::{Device, Tensor};
 use burn_onnx::export::OnnxExporter;
 use onnx_ir::{AttributeProto, AttributeType, GraphProto, Message, ModelProto, NodeProto};
-use purr_data::{Scale, Shape};
 use purr_kernels::stand_in::{self, Operator};
+use purr_pictures::{Scale, Shape};
 use serde_json::json;
 
 use crate::{Classifier, Error, Model, Result, probabilities};
+
+/// The `producer_name` field of an export, as it is encoded near the start of the file.
+pub const ONNX_MARK: &[u8] = b"\x12\x04purr";
 
 const INPUT: &str = "pictures";
 const OUTPUT: &str = "probabilities";
@@ -19,6 +22,7 @@ impl Classifier {
     /// An ONNX graph from `pictures [batch, channels, height, width]`, in 0..1, to `probabilities [batch, classes]`.
     pub fn to_onnx(&self) -> Result<Vec<u8>> {
         let mut model = self.trace().map_err(|error| Error::Export(error.to_string()))?;
+        model.producer_name = "purr".into();
         let graph = model.graph.mut_or_insert_default();
         replace_stand_ins(graph)?;
         open_batch_size(graph);

@@ -33,12 +33,12 @@ impl Format {
     pub fn write(&self, path: &Path, note: &impl Serialize, tensors: &Tensors) -> Result<()> {
         let mut note = json!(note);
         note["format_version"] = self.version.into();
-        note["checksum"] = checksum(tensors).into();
+        note["checksum"] = format!("{:016x}", checksum(tensors)).into();
         let metadata = [(self.name.to_owned(), note.to_string())].into();
         let views = tensors.iter().map(|(name, data)| (name, Floats(data)));
         let bytes = safetensors::serialize(views, Some(metadata))
             .map_err(|error| Error::damaged(path, error))?;
-        Ok(purr_data::write_atomically(path, &bytes)?)
+        Ok(purr_pictures::write_atomically(path, &bytes)?)
     }
 
     pub fn read<T: DeserializeOwned>(&self, path: &Path) -> Result<(T, Tensors)> {
@@ -60,7 +60,7 @@ impl Format {
             Some(_) => (),
         }
         let tensors = read_tensors(path, &mut file, &header)?;
-        if note["checksum"] != checksum(&tensors) {
+        if note["checksum"] != format!("{:016x}", checksum(&tensors)) {
             return Err(Error::damaged(path, "its weights do not match their checksum"));
         }
         Ok((serde_json::from_value(note).map_err(|error| Error::damaged(path, error))?, tensors))
@@ -96,7 +96,7 @@ fn open(path: &Path) -> Result<(File, Metadata)> {
             format!("it is {file_len} bytes long, where its header promises {expected}"),
         ));
     }
-    purr_data::check_memory(file_len, &path.display().to_string())?;
+    purr_pictures::check_memory(file_len, &path.display().to_string())?;
     Ok((file, header))
 }
 
@@ -125,10 +125,11 @@ fn read_tensors(path: &Path, file: &mut File, header: &Metadata) -> Result<Tenso
     Ok(tensors)
 }
 
-fn checksum(tensors: &Tensors) -> String {
+/// A hash of all the values.
+pub fn checksum(tensors: &Tensors) -> u64 {
     let mut hash = Xxh3::new();
     tensors.values().for_each(|data| hash.update(data.as_bytes()));
-    format!("{:016x}", hash.digest())
+    hash.digest()
 }
 
 struct Floats<'a>(&'a TensorData);

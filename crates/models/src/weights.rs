@@ -20,11 +20,17 @@ pub fn sizes(module: &impl Module) -> Vec<(String, usize)> {
     collector.sizes
 }
 
-/// Replaces every weight of a module, or says which is missing or has the wrong shape.
+/// Replaces every weight of a module, or says which is missing, has the wrong shape or is left over.
 pub fn assign<M: Module>(module: M, tensors: Tensors) -> Result<M, String> {
     let mut assigner = Assigner { path: Path::default(), tensors, fault: None };
     let module = module.map(&mut assigner);
-    assigner.fault.map_or(Ok(module), Err)
+    let unused = assigner.tensors.first_key_value().map(|(name, _)| {
+        format!(
+            "the model has no place for {} of its tensors, such as {name}",
+            assigner.tensors.len()
+        )
+    });
+    assigner.fault.or(unused).map_or(Ok(module), Err)
 }
 
 /// The module with its present weights, safe from replayed steps that overwrite their memory.

@@ -13,6 +13,8 @@ pub enum Error {
     ClassMismatch { what: &'static str, classes: usize },
     #[error("cannot encode a picture")]
     Image(#[from] image::ImageError),
+    #[error("cannot encode a PNG")]
+    Png(#[from] png::EncodingError),
     #[error("cannot read the built-in font")]
     Font(#[from] ab_glyph::InvalidFont),
     #[error("cannot draw a plot")]

@@ -1,11 +1,13 @@
 //! Pictures with their labels, as one PNG.
 
 use image::imageops::{self, FilterType};
-use image::{ImageFormat, Rgb, RgbImage};
+use image::{Rgb, RgbImage};
 
 use crate::lettering::Lettering;
-use crate::picture::encode;
 use crate::{Error, Picture, printable};
+
+/// The text chunk that opens a grid's file.
+pub const GRID_MARK: &[u8] = b"tEXtSoftware\0purr show";
 
 const PAPER: Rgb<u8> = Rgb([255; 3]);
 const GAP: u32 = 16;
@@ -38,7 +40,18 @@ pub fn labelled_grid(pictures: &[(Picture, String)]) -> Result<Vec<u8>, Error> {
         let baseline = bottom + type_size * 4 / 3;
         lettering.draw(&mut canvas, label, centre as f32, baseline as f32, room as f32);
     }
-    encode(&canvas.into(), ImageFormat::Png)
+    Ok(marked_png(&canvas)?)
+}
+
+fn marked_png(canvas: &RgbImage) -> Result<Vec<u8>, png::EncodingError> {
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, canvas.width(), canvas.height());
+    encoder.set_color(png::ColorType::Rgb);
+    encoder.add_text_chunk("Software".into(), "purr show".into())?;
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(canvas)?;
+    writer.finish()?;
+    Ok(file)
 }
 
 /// The picture at `side` pixels on its longer side. A small one keeps its pixels sharp.

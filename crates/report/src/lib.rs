@@ -10,24 +10,23 @@ mod confusion;
 mod error;
 mod grid;
 mod lettering;
-mod metrics;
 mod pages;
 mod picture;
 mod plots;
 mod predictions;
 mod template;
 mod text;
-mod verdict;
 mod weights;
 
 pub use analysis::{Analysis, MISTAKES_SHOWN, Mistake};
 pub use error::Error;
-pub use grid::labelled_grid;
-pub use metrics::{Cost, Epoch, LayerSummary, METRICS_VERSION, Metrics, Score, Seconds};
-pub use pages::{eval_page, run_page, sweep_page};
+pub use grid::{GRID_MARK, labelled_grid};
+pub use pages::{EVAL_PAGE_MARK, eval_page, run_page, sweep_page};
 pub use picture::Picture;
 pub use plots::cost_plot;
 pub use predictions::predictions_csv;
+pub use purr_metrics::{
+    Cost, Epoch, Interval, LayerSummary, METRICS_VERSION, Metrics, Score, Seconds, best_run,
+};
 pub use text::printable;
-pub use verdict::{Interval, best_run};
 pub use weights::Weights;

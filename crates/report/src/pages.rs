@@ -6,8 +6,11 @@ use plotters::style::RGBColor;
 
 use crate::chart::{Chart, colour};
 use crate::template::render;
-use crate::verdict::{Fit, Standing};
 use crate::{Analysis, Error, Metrics, Score, Weights, best_run, plots, weights};
+use purr_metrics::{Generalization, Standing};
+
+/// A line in the head of an evaluation's page, and of no other.
+pub const EVAL_PAGE_MARK: &str = r#"<meta name="generator" content="purr eval">"#;
 
 /// The `report.html` of a run. `weights` is empty unless the model is linear.
 pub fn run_page(
@@ -20,7 +23,7 @@ pub fn run_page(
         run => Serde(metrics),
         result => score_view(&analysis.split, &analysis.score),
         scores => split_views(metrics),
-        fit => Serde(Fit::of(&metrics.train, held_out)),
+        fit => Serde(Generalization::of(&metrics.train, held_out)),
         cost_chart => chart_view(&plots::costs(metrics))?,
         accuracy_chart => chart_view(&plots::accuracies(metrics))?,
         analysis => analysis.view()?,

@@ -9,8 +9,8 @@ mod routes;
 mod server;
 mod upload;
 
+pub use refusal::UPLOAD_LIMIT;
 pub use server::{Error, Server};
-pub use upload::UPLOAD_LIMIT;
 
 /// A model, as the server uses it.
 pub trait Classifier: Send + Sync + 'static {

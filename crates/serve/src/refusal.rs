@@ -5,7 +5,8 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
-use crate::UPLOAD_LIMIT;
+/// The largest request body accepted, in bytes.
+pub const UPLOAD_LIMIT: u64 = 32 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {

@@ -14,10 +14,8 @@ use multer::Multipart;
 use tempfile::SpooledTempFile;
 use tokio::time::timeout;
 
-use crate::refusal::Refusal;
+use crate::refusal::{Refusal, UPLOAD_LIMIT};
 
-/// The largest request body accepted, in bytes.
-pub const UPLOAD_LIMIT: u64 = 32 << 20;
 const KEPT_IN_MEMORY: usize = 256 << 10;
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(60);
 

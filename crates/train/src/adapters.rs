@@ -1,8 +1,9 @@
 //! The GPUs that the `wgpu` backend can use, and the choice among them.
 
+use burn::tensor::Device;
 use serde::Serialize;
 
-use crate::{Backend, Error, Processor, Result};
+use crate::{DeviceProblem, Result};
 
 /// A GPU, or software that imitates one.
 #[derive(Clone, Debug, Serialize)]
@@ -13,7 +14,7 @@ pub struct Adapter {
     pub kind: String,
     pub api: String,
     pub driver: String,
-    /// Whether [`Backend::Wgpu`] takes this one. It never takes a software one.
+    /// Whether [`crate::Backend::Wgpu`] takes this one. It never takes a software one.
     pub default: bool,
 }
 
@@ -33,43 +34,27 @@ pub fn adapters() -> Result<Vec<Adapter>> {
         Ok(gpu::adapters().iter().enumerate().map(describe).collect())
     }
     #[cfg(not(feature = "wgpu"))]
-    Err(Backend::Wgpu.not_built())
+    Err(DeviceProblem::NotBuilt(crate::Backend::Wgpu).into())
 }
 
-pub(crate) fn open(choice: Option<&str>) -> Result<Processor> {
-    let adapters = adapters()?;
-    let Adapter { index, name, .. } = choose(&adapters, choice)?;
+/// The chosen adapter's device, and its name.
+pub(crate) fn open(choice: Option<&str>) -> Result<(Device, String)> {
+    let Adapter { index, name, .. } = choose(&adapters()?, choice)?.clone();
     #[cfg(feature = "wgpu")]
-    let opened = purr_kernels::gpu::adapters()[*index].open();
+    let opened = purr_kernels::gpu::adapters()[index].open();
     #[cfg(not(feature = "wgpu"))]
-    let opened = Err(Backend::Wgpu.not_built());
-    let device = opened.map_err(|cause| {
-        Error::Backend(format!(
-            "cannot open device {index}, {name}: {cause}. Check its driver, or use --backend cpu"
-        ))
-    })?;
-    Ok(Processor {
-        backend: Backend::Wgpu,
-        device,
-        name: format!("{} ({name})", Backend::Wgpu),
-        choice: choice.map(Into::into),
-    })
+    let opened = Err("this build has no GPU backend");
+    match opened {
+        Ok(device) => Ok((device, name)),
+        Err(cause) => Err(DeviceProblem::Unopened { index, name, cause: cause.to_string() }.into()),
+    }
 }
 
 fn choose<'a>(adapters: &'a [Adapter], choice: Option<&str>) -> Result<&'a Adapter> {
     let Some(choice) = choice else {
-        return adapters.iter().find(|adapter| adapter.default).ok_or_else(|| {
-            let only_software = adapters.first().map(|software| {
-                format!(
-                    " There is only {}, which is slow software; --device 0 asks for it.",
-                    software.name
-                )
-            });
-            Error::Backend(format!(
-                "no usable GPU was found.{} Install your GPU's driver, or use --backend cpu",
-                only_software.unwrap_or_default()
-            ))
-        });
+        let software = adapters.first().map(|adapter| adapter.name.clone());
+        let default = adapters.iter().find(|adapter| adapter.default);
+        return default.ok_or(DeviceProblem::NoGpu { software }.into());
     };
     // A number past the list may still be part of a name, as in 4090.
     let by_index = choice.parse().ok().and_then(|index: usize| adapters.get(index));
@@ -79,11 +64,8 @@ fn choose<'a>(adapters: &'a [Adapter], choice: Option<&str>) -> Result<&'a Adapt
             .iter()
             .any(|text| part.len() > 2 && text.to_lowercase().contains(&part))
     };
-    by_index.or_else(|| adapters.iter().find(is_named)).ok_or_else(|| {
-        Error::Backend(format!(
-            "there is no device {choice:?}. `purr devices` lists those there are"
-        ))
-    })
+    let found = by_index.or_else(|| adapters.iter().find(is_named));
+    found.ok_or_else(|| DeviceProblem::Unknown(choice.into()).into())
 }
 
 #[cfg(test)]

@@ -1,21 +1,9 @@
 //! The choice of device.
 
-use std::fmt;
-use std::str::FromStr;
-
+use burn::module::Module;
 use burn::tensor::Device;
 
-use crate::{Error, Result};
-
-/// A Burn backend. All but the first exist only in a build with the feature of the same name.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Backend {
-    /// Burn's Flex, with our kernels.
-    #[default]
-    Cpu,
-    NdArray,
-    Wgpu,
-}
+use crate::{Backend, DeviceProblem, Error, Result, adapters};
 
 /// An opened device.
 #[derive(Clone, Debug)]
@@ -52,43 +40,32 @@ impl Backend {
                 name: self.to_string(),
                 choice: None,
             }),
-            Self::Wgpu => crate::adapters::open(None),
+            Self::Wgpu => Processor::on_gpu(None),
             #[allow(unreachable_patterns)]
-            _ => Err(self.not_built()),
+            _ => Err(DeviceProblem::NotBuilt(self).into()),
         }
-    }
-
-    pub(crate) fn not_built(self) -> Error {
-        Error::Backend(format!(
-            "this purr was built without the {self} backend. Build it with --features {self}, or use --backend cpu"
-        ))
     }
 }
 
 impl Processor {
     /// One of [`crate::adapters`], a software one too, by its index or by part of its name.
     pub fn on_adapter(choice: &str) -> Result<Self> {
-        crate::adapters::open(Some(choice))
+        Self::on_gpu(Some(choice))
     }
-}
 
-impl fmt::Display for Backend {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Cpu => "cpu",
-            Self::NdArray => "ndarray",
-            Self::Wgpu => "wgpu",
+    fn on_gpu(choice: Option<&str>) -> Result<Self> {
+        let (device, adapter) = adapters::open(choice)?;
+        let backend = Backend::Wgpu;
+        Ok(Self {
+            backend,
+            device,
+            name: format!("{backend} ({adapter})"),
+            choice: choice.map(Into::into),
         })
     }
 }
 
-impl FromStr for Backend {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let known = [Self::Cpu, Self::NdArray, Self::Wgpu]
-            .into_iter()
-            .find(|backend| backend.to_string() == name);
-        known.ok_or_else(|| Error::Setting("the backends are cpu, ndarray and wgpu".into()))
-    }
+pub(crate) fn device_of(model: &impl Module) -> Result<Device> {
+    let device = model.devices().pop().map(Device::without_autodiff);
+    device.ok_or_else(|| Error::Setting("the model has no parameters to train".into()))
 }

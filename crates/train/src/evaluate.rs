@@ -1,11 +1,11 @@
 //! Measuring a model on labelled examples.
 
-use purr_data::{Pictures, Pixels, Preparation};
+use purr_metrics::Score;
 use purr_models::{Model, in_batches, likeliest, probabilities, read_all};
-use purr_report::{Analysis, MISTAKES_SHOWN, Mistake, Picture, Score};
+use purr_pictures::Watcher;
 
-use crate::examples::class_counts;
-use crate::{Examples, Result};
+use crate::device::device_of;
+use crate::{Examples, Inputs, Result, class_counts};
 
 /// Batches whose answers are read back at once, since each reading makes a GPU stop.
 const READ_TOGETHER: usize = 8;
@@ -13,31 +13,42 @@ const READ_TOGETHER: usize = 8;
 /// A model's answers beside the right ones.
 #[derive(Clone, Debug, Default)]
 pub struct Evaluation {
-    answers: Vec<Answer>,
+    pub(crate) answers: Vec<Answer>,
     summed_cost: f64,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Answer {
-    truth: u32,
-    guess: u32,
+pub(crate) struct Answer {
+    pub truth: u32,
+    pub guess: u32,
     /// The probability of the guess.
-    confidence: f32,
+    pub confidence: f32,
 }
 
 /// Runs the model on every example, in batches and without autodiff.
-pub fn evaluate(model: &impl Model, examples: &Examples) -> Result<Evaluation> {
+pub fn evaluate(model: &impl Model, examples: &Examples<dyn Inputs>) -> Result<Evaluation> {
+    evaluate_or_stop(model, examples, Watcher::NONE)
+}
+
+pub(crate) fn evaluate_or_stop(
+    model: &impl Model,
+    examples: &Examples<dyn Inputs>,
+    watcher: Watcher,
+) -> Result<Evaluation> {
     let model = model.valid();
-    let device = crate::fit::device_of(&model)?;
-    let size = model.footprint().batch_size(examples.pixels.shape, &device);
+    let device = device_of(&model)?;
+    let size = model.footprint().batch_size(examples.inputs.shape().size(), &device);
     let mut evaluation = Evaluation::default();
     for batches in in_batches(examples.len(), size).collect::<Vec<_>>().chunks(READ_TOGETHER) {
-        let answer = |rows| probabilities(model.logits(examples.batch(rows, &device)));
-        let all = read_all(batches.iter().cloned().map(answer).collect())?;
+        watcher.check()?;
+        (watcher.progress)("Scoring", batches[0].start as u64, examples.len() as u64);
+        let answer = |rows| Ok(probabilities(model.logits(examples.batch(rows, &device)?)));
+        let all = read_all(batches.iter().cloned().map(answer).collect::<Result<_>>()?)?;
         let rows = all.iter().flat_map(|batch| batch.chunks(examples.classes));
         let truths = &examples.labels[batches[0].start..];
         rows.zip(truths).for_each(|(row, &truth)| evaluation.add(row, truth));
     }
+    (watcher.progress)("Scoring", 1, 1);
     Ok(evaluation)
 }
 
@@ -73,61 +84,5 @@ impl Evaluation {
             baseline_class: classes[commonest].clone(),
             baseline_accuracy: counts[commonest] as f64 / truths.len() as f64,
         }
-    }
-
-    /// `pictures` are those that were answered, in the same order.
-    pub(crate) fn analysis(
-        &self,
-        split: &str,
-        classes: &[String],
-        pictures: &Pictures,
-        how: &Preparation,
-    ) -> Result<Analysis> {
-        let mut confusion = vec![vec![0; classes.len()]; classes.len()];
-        for answer in &self.answers {
-            confusion[answer.truth as usize][answer.guess as usize] += 1;
-        }
-        let mut wrong: Vec<_> = self
-            .answers
-            .iter()
-            .enumerate()
-            .filter(|(_, answer)| answer.guess != answer.truth)
-            .collect();
-        wrong.sort_by(|(_, a), (_, b)| b.confidence.total_cmp(&a.confidence));
-
-        let mut mistakes = Vec::new();
-        for &(index, answer) in wrong.iter().take(MISTAKES_SHOWN) {
-            let seen = pictures.select(&[index]).prepare(how, &|_, _, _| ())?.pixels;
-            // The file may have gone since it was classified.
-            if !seen.is_empty() {
-                let (truth, predicted) = (answer.truth as usize, answer.guess as usize);
-                let name = pictures.name(index);
-                mistakes.push(Mistake {
-                    picture: picture_of(&seen, 0),
-                    name,
-                    truth,
-                    predicted,
-                    probability: answer.confidence,
-                });
-            }
-        }
-        Ok(Analysis {
-            split: split.into(),
-            classes: classes.to_vec(),
-            score: self.score(classes),
-            confusion,
-            mistakes,
-        })
-    }
-}
-
-/// One of `pixels`, in the form that reports take.
-pub fn picture_of(pixels: &Pixels, index: usize) -> Picture {
-    let shape = pixels.shape;
-    Picture {
-        width: shape.width,
-        height: shape.height,
-        channels: shape.channels,
-        bytes: pixels.to_image(index).into_bytes(),
     }
 }

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use purr_report::{Cost, Epoch, LayerSummary};
+use purr_metrics::{Cost, Epoch, LayerSummary};
+use purr_pictures::Watcher;
 
 #[non_exhaustive]
 #[derive(Clone, Copy, Debug)]
@@ -14,13 +15,21 @@ pub enum Event<'a> {
         total: u64,
     },
     Warning(&'a str),
+    /// The run has its folder. From here on it can be stopped, and resumed.
+    Opened {
+        folder: &'a Path,
+    },
     /// The data is read and the model is built.
     Started {
-        folder: &'a Path,
         layers: &'a [LayerSummary],
         examples: usize,
         learning_rate: f64,
         device: &'a str,
+    },
+    /// The first layer trains on so many `coordinates` in the span of the examples, not on `pixels`.
+    Span {
+        coordinates: usize,
+        pixels: usize,
     },
     /// The loop has made `done` of its `total` steps.
     Step {
@@ -29,7 +38,7 @@ pub enum Event<'a> {
     },
     Cost(Cost),
     Epoch(Epoch),
-    /// The loop has ended, and no longer asks whether to stop.
+    /// The loop has ended.
     Fitted,
 }
 
@@ -37,7 +46,8 @@ pub enum Event<'a> {
 pub trait Observer: Sync {
     fn on(&self, _event: Event) {}
 
-    /// Asked after every step. On `true`, the loop saves its checkpoint and returns [`crate::Error::Interrupted`].
+    /// Asked after every step, and often in the other stages. On `true`, the run saves what it has
+    /// and returns [`crate::Error::Interrupted`].
     fn should_stop(&self) -> bool {
         false
     }
@@ -49,5 +59,10 @@ impl dyn Observer + '_ {
     /// In the form that [`purr_data`] takes.
     pub fn progress(&self) -> impl Fn(&str, u64, u64) + Sync {
         |what, done, total| self.on(Event::Working { what, done, total })
+    }
+
+    /// Runs `work` with a watcher that stands for this observer.
+    pub(crate) fn watch<T>(&self, work: impl FnOnce(Watcher) -> T) -> T {
+        work(Watcher { progress: &self.progress(), should_stop: &|| self.should_stop() })
     }
 }

@@ -5,24 +5,29 @@
 //! implements [`purr_models::Model`]; `examples/own_model.rs` shows it.
 
 mod adapters;
+mod backend;
 mod device;
 mod error;
 mod evaluate;
 mod events;
 mod examples;
+mod features;
 mod fit;
+pub mod pretrained;
 mod recipe;
 mod run;
+mod span;
 
 pub use adapters::{Adapter, adapters};
-pub use device::{Backend, Processor};
-pub use error::{Error, Result, Stage};
-pub use evaluate::{Evaluation, evaluate, picture_of};
+pub use backend::Backend;
+pub use device::Processor;
+pub use error::{DataProblem, DeviceProblem, Error, FolderProblem, Phase, Result};
+pub use evaluate::{Evaluation, evaluate};
 pub use events::{Event, Observer};
-pub use examples::{Examples, class_counts};
-pub use fit::loss::{Targets, cross_entropy};
-pub use fit::{Fitted, Lesson, fit};
+pub use examples::{Examples, InputShape, Inputs, ScaledPixels, StreamedPictures, class_counts};
+pub use fit::{CheckpointFile, Fitted, Lesson, Targets, cross_entropy, fit};
 pub use recipe::{
-    Augment, BatchSize, FineTune, OptimizerKind, Overrides, Recipe, Schedule, built_in_names,
+    Augment, BatchSize, FineTune, OptimizerKind, Overrides, Recipe, SETTINGS, Schedule, Setting,
+    built_in_names,
 };
-pub use run::{Request, Run, Scored, Source, score, sweep, train};
+pub use run::{Request, Run, Scored, Source, picture_of, score, sweep, train};

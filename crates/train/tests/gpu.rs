@@ -32,15 +32,17 @@ fn examples(count: usize, shape: Shape, classes: usize) -> Examples {
     let bytes: Vec<u8> = (0..count * shape.len()).map(|_| rng.random()).collect();
     let labels = (0..count).map(|index| (index % classes) as u32).collect();
     Examples {
-        pixels: Pixels { shape, values: Values::Bytes(bytes.into()) },
-        divisor: 255.0,
+        inputs: purr_train::ScaledPixels {
+            pixels: Pixels { shape, values: Values::Bytes(bytes.into()) },
+            divisor: 255.0,
+        },
         labels,
         classes,
     }
 }
 
 fn network(architecture: Architecture, examples: &Examples, device: &Device) -> Network {
-    let (input, classes) = (examples.pixels.shape, examples.classes);
+    let (input, classes) = (examples.inputs.pixels.shape, examples.classes);
     Blueprint { architecture, input, classes, intercept: true }.build(1, device).unwrap().0
 }
 
@@ -74,10 +76,10 @@ fn check_both_ways(examples: &Examples, build: impl Fn(&Device) -> Network) {
         let mut names =
             vec!["the logits".into(), "the logits in training".into(), "the cost".into()];
         names.extend(weights::sizes(&network).into_iter().map(|(name, _)| name));
-        let at_rest = network.valid().logits(examples.batch(0..examples.len(), &device));
+        let at_rest = network.valid().logits(examples.batch(0..examples.len(), &device).unwrap());
 
         let (network, device) = (network.train(), device.autodiff());
-        let logits = network.logits(examples.batch(0..examples.len(), &device));
+        let logits = network.logits(examples.batch(0..examples.len(), &device).unwrap());
         let class_weights: Vec<_> =
             (0..examples.classes).map(|class| 0.1 + class as f32 / 9.0).collect();
         let targets =
@@ -110,7 +112,7 @@ fn every_layer_and_both_losses_agree_forward_and_backward() {
 #[test]
 fn every_backbone_agrees_forward_and_backward() {
     for kind in [BackboneKind::MobileNetV3, BackboneKind::ResNet18, BackboneKind::DinoV2] {
-        let file = match kind.download(&|_, _, _| ()) {
+        let file = match purr_train::pretrained::download(kind, purr_data::Watcher::NONE) {
             Ok(file) => file,
             Err(error) => return skip(&error.to_string()),
         };

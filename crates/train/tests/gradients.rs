@@ -5,7 +5,7 @@ use std::path::Path;
 use burn::module::{Module, ModuleVisitor, Param};
 use burn::optim::GradientsParams;
 use burn::tensor::{Device, Tensor};
-use purr_data::{Pixels, Shape, Values};
+use purr_data::{Framing, Pictures, Pixels, Preparation, Scale, Shape, Values};
 use purr_models::tensor_file::{self, Tensors};
 use purr_models::{Blueprint, Model, Network, read_values, weights};
 use purr_train::{
@@ -25,8 +25,10 @@ fn examples(classes: usize) -> Examples {
         ["pixels", "labels"].map(|name| file.tensor(name).unwrap().data().to_vec());
     let labels = labels.into_iter().map(|label| u32::from(label) % classes as u32).collect();
     Examples {
-        pixels: Pixels { shape: INPUT, values: Values::Bytes(pixels.into()) },
-        divisor: 255.0,
+        inputs: purr_train::ScaledPixels {
+            pixels: Pixels { shape: INPUT, values: Values::Bytes(pixels.into()) },
+            divisor: 255.0,
+        },
         labels,
         classes,
     }
@@ -64,7 +66,9 @@ fn twenty_steps_of_every_layer_and_optimizer_give_pytorchs_costs() {
         };
         let recipe =
             Recipe { optimizer, learning_rate: Some(rate), weight_decay, label_smoothing, ..steps };
-        let start = weights::assign(network(EVERY_LAYER, 5, &device), reference.clone()).unwrap();
+        let mut tensors = reference.clone();
+        tensors.retain(|name, _| !name.starts_with("costs.") && !name.starts_with("logits."));
+        let start = weights::assign(network(EVERY_LAYER, 5, &device), tensors).unwrap();
         let fitted = fit(start, Lesson::new(&recipe, &examples)).unwrap();
         assert_close(
             fitted.costs.iter().map(|cost| cost.cost as f32),
@@ -73,9 +77,31 @@ fn twenty_steps_of_every_layer_and_optimizer_give_pytorchs_costs() {
         );
         if name == "sgd" {
             // These depend on the batch norms' running statistics too.
-            let logits = fitted.model.logits(examples.batch(0..examples.len(), &device));
+            let logits = fitted.model.logits(examples.batch(0..examples.len(), &device).unwrap());
             assert_close(read_values(logits).unwrap(), &reference, "logits.sgd");
         }
+    }
+}
+
+#[test]
+fn pictures_that_are_streamed_train_as_those_in_memory() {
+    let (examples, device) = (examples(5), Device::flex());
+    let pictures = Pictures::from_pixels("steps", examples.inputs.pixels.clone(), Scale::BYTES);
+    let how = Preparation::new(INPUT, Framing::Stretch, Scale::BYTES);
+    let streamed = examples.with_inputs(purr_train::StreamedPictures::new(pictures, how));
+    for batch_size in [BatchSize::Of(8), BatchSize::Full] {
+        let recipe = Recipe {
+            batch_size,
+            iterations: Some(6),
+            optimizer: OptimizerKind::Sgd,
+            ..Recipe::default()
+        };
+        let lessons = [Lesson::new(&recipe, &examples), Lesson::new(&recipe, &streamed)];
+        let [expected, found] = lessons.map(|lesson| {
+            let fitted = fit(network("conv:4,dense:6", 5, &device), lesson).unwrap();
+            tensor_file::checksum(&weights::collect(&fitted.model))
+        });
+        assert_eq!(found, expected);
     }
 }
 
@@ -98,7 +124,7 @@ fn autodiff_agrees_with_finite_differences() {
         let targets =
             Targets::new(&examples.labels, &vec![1.0 / 32.0; classes], 0.0, outputs, &device);
         let cost = |network: &Network| {
-            cross_entropy(network.logits(examples.batch(0..32, &device)), &targets)
+            cross_entropy(network.logits(examples.batch(0..32, &device).unwrap()), &targets)
         };
 
         // A few steps away from zero weights, where many a wrong gradient would still be right.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::Common;
+use crate::common::Common;
 use crate::output::{self, say};
 
 pub fn run(common: &Common) -> Result<()> {

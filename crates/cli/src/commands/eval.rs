@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::common::Common;
 use crate::console::Console;
+use crate::files::{self, Kind};
 use crate::flags::ArrayFlags;
-use crate::{Common, output};
+use crate::output;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -36,7 +38,7 @@ impl Eval {
                 &self.data,
                 &scored.analysis(&classifier)?,
             )?;
-            output::write_file(path, "html", page)?;
+            files::write(path, Kind::EvalPage, page)?;
         }
         match common.json {
             true => output::json(&scored.score),

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::Common;
+use crate::common::Common;
+use crate::files::{self, Kind};
 use crate::output::{self, say};
 
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ pub struct Export {
 impl Export {
     pub fn run(self, common: &Common) -> Result<()> {
         let classifier = super::load_model(&self.model, common)?;
-        output::write_file(&self.onnx, "onnx", classifier.to_onnx()?)?;
+        files::write(&self.onnx, Kind::Onnx, classifier.to_onnx()?)?;
         let (path, classes, shape) =
             (self.onnx.display().to_string(), classifier.classes(), classifier.preparation().shape);
         if common.json {

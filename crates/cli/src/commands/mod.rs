@@ -17,7 +17,27 @@ use clap::CommandFactory;
 use purr_data::Pictures;
 use purr_models::Classifier;
 
-use crate::{Arguments, Common};
+use crate::common::Common;
+
+/// Train image classifiers, from one neuron to a pretrained network
+#[derive(clap::Parser)]
+#[command(
+    name = "purr",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  purr train mnist                       Softmax regression on handwritten digits
+  purr train my-photos                   Learn a folder with one subfolder per class
+  purr predict runs/my-photos-1 new.jpg  Classify a photo
+  purr serve runs/mnist-1                Try a model in the browser"
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -9,7 +9,7 @@ use purr_data::{Pictures, find_pictures, is_picture};
 use purr_models::{Classifier, Prediction};
 use purr_train::Observer;
 
-use crate::Common;
+use crate::common::Common;
 use crate::console::Console;
 use crate::flags::ArrayFlags;
 use crate::output::{self, percent, say};

@@ -7,7 +7,7 @@ use purr_models::{Classifier, Prediction};
 use purr_serve::{Answer, Server};
 use serde_json::json;
 
-use crate::Common;
+use crate::common::Common;
 use crate::output::{self, say};
 
 /// What stands for the path of a picture that has none.

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use purr_data::{Dataset, Fit, Preparation, Shape, Split};
+use purr_data::{Dataset, Framing, Preparation, Shape, Split};
 use purr_train::{Event, Observer, class_counts, picture_of};
 use serde_json::json;
 
-use crate::Common;
+use crate::common::Common;
 use crate::console::Console;
+use crate::files::{self, Kind};
 use crate::flags::ArrayFlags;
 use crate::output::{self, say};
 
@@ -58,7 +59,7 @@ impl Show {
             .with_context(|| format!("{} has no such split. Leave out --split", self.data))?;
         self.index.map_or(Ok(()), |index| super::check_index(index, &chosen.pictures))?;
         if let Some(path) = &self.out {
-            output::write_file(path, "png", self.draw(&dataset, chosen, &console)?)?;
+            files::write(path, Kind::Grid, self.draw(&dataset, chosen, &console)?)?;
         }
         drop(console);
 
@@ -99,8 +100,8 @@ impl Show {
         let small = pictures
             .common_shape()
             .filter(|shape| pictures.shape().is_some() || shape.len() <= PHOTO.len());
-        let fit = if small.is_some() { Fit::Stretch } else { Fit::Crop { kept: 1.0 } };
-        let how = Preparation { shape: small.unwrap_or(PHOTO), fit, scale: pictures.scale() };
+        let fit = if small.is_some() { Framing::Stretch } else { Framing::Crop { kept: 1.0 } };
+        let how = Preparation::new(small.unwrap_or(PHOTO), fit, pictures.scale());
         let prepared = pictures.prepare(&how, &|_, _, _| ())?;
         let readable = prepared.readable(indices);
         for (_, error) in prepared.skipped {

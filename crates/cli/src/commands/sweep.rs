@@ -3,7 +3,7 @@
 use anyhow::Result;
 use purr_report::Score;
 
-use crate::Common;
+use crate::common::Common;
 use crate::console::Console;
 use crate::flags::TrainFlags;
 use crate::output::{self, percent, say};
@@ -12,7 +12,13 @@ use crate::output::{self, percent, say};
 #[command(after_help = "Example:\n  purr sweep cat --lr 0.01,0.001,0.0001 --iterations 1500")]
 pub struct Sweep {
     /// The learning rates
-    #[arg(long, value_name = "X,Y,Z", value_delimiter = ',', required = true)]
+    #[arg(
+        long,
+        value_name = "X,Y,Z",
+        value_delimiter = ',',
+        required = true,
+        allow_negative_numbers = true
+    )]
     lr: Vec<f64>,
     #[command(flatten)]
     flags: TrainFlags,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::Common;
+use crate::common::Common;
 use crate::console::Console;
 use crate::flags::TrainFlags;
 use crate::output::{self, say};
@@ -17,7 +17,7 @@ Examples:
   purr train mnist --resume              Go on after Ctrl-C")]
 pub struct Train {
     /// The learning rate
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
     lr: Option<f64>,
     #[command(flatten)]
     flags: TrainFlags,

@@ -3,14 +3,16 @@
 mod element;
 mod numbers;
 mod parallel;
+mod read;
 
-pub(crate) use element::{Element, Kind, check_text_memory, read_bytes};
+pub(crate) use element::{Element, Kind};
 pub(crate) use numbers::Numbers;
 pub(crate) use parallel::read_from_file;
+pub(crate) use read::{check_text_memory, read_bytes};
 
 use crate::error::{Flaw, Parsed, guarded, refuse};
-use crate::memory::reserve;
 use crate::{Result, limits};
+use purr_pictures::memory::reserve;
 
 /// An array's elements, last index fastest.
 #[derive(Clone)]

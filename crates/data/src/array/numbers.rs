@@ -6,7 +6,7 @@
 use rayon::prelude::*;
 
 use crate::error::Parsed;
-use crate::memory::{reserve, zeros};
+use purr_pictures::memory::{reserve, zeros};
 
 pub(super) const WHAT: &str = "its values";
 pub(super) const DIVISORS: [f32; 3] = [1.0, 255.0, 256.0];

@@ -10,7 +10,7 @@ use super::element::Widener;
 use super::numbers::{BLOCK, DIVISORS, WHAT, narrow};
 use super::{Element, Numbers};
 use crate::error::{Flaw, Parsed};
-use crate::memory::zeros;
+use purr_pictures::memory::zeros;
 
 /// The elements that one thread takes at a time.
 const SHARE: usize = 256 * BLOCK;
@@ -42,29 +42,29 @@ pub(super) fn read_parallel<R: Read>(
         return Ok(Numbers::whole(bytes));
     }
 
-    let source = Source { element, widen: element.widener()?, open };
+    let shares = Shares { element, widen: element.widener()?, open };
     // A wrong divisor nearly always fails within the first block.
     for divisor in DIVISORS {
-        if source.fill(&mut bytes, |block, out| narrow(block, divisor, out))? {
+        if shares.fill(&mut bytes, |block, out| narrow(block, divisor, out))? {
             return Ok(Numbers::Bytes { bytes, divisor });
         }
     }
     drop(bytes);
     let mut floats = zeros(count, WHAT)?;
-    source.fill(&mut floats, |block, out| {
+    shares.fill(&mut floats, |block, out| {
         out.copy_from_slice(block);
         true
     })?;
     Ok(Numbers::Floats(floats))
 }
 
-struct Source<F> {
+struct Shares<F> {
     element: Element,
     widen: Widener,
     open: F,
 }
 
-impl<R: Read, F: Fn(usize) -> io::Result<R> + Sync> Source<F> {
+impl<R: Read, F: Fn(usize) -> io::Result<R> + Sync> Shares<F> {
     /// Has `store` put each block of numbers in its place in `out`, until it refuses one. Says
     /// whether it took them all.
     fn fill<T: Send>(

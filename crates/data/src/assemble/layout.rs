@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::array::{Array, Numbers};
 use crate::error::{Parsed, refuse};
-use crate::picture::blend;
 use crate::{Pixels, Scale, Shape, Values};
+use purr_pictures::blend;
 
 /// How an array holds its pictures.
 pub(super) struct Layout {

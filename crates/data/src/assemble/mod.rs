@@ -7,9 +7,10 @@ mod scale;
 
 use crate::array::{Array, Data, Numbers};
 use crate::classes::{Found, Labels, unite};
+use crate::error::{Flaw, OpenOption};
 use crate::formats::Reading;
 use crate::names::Part;
-use crate::{Dataset, Error, Pictures, Result};
+use crate::{Dataset, Pictures, Result};
 use layout::Layout;
 use rayon::prelude::*;
 use roles::Chosen;
@@ -76,10 +77,11 @@ fn load(
     let (file, title) = (pixels.file.clone(), pixels.title());
     let layout = Layout::of(&pixels.shape, labels.as_ref()).map_err(|flaw| flaw.in_file(&title))?;
     let Data::Numbers(numbers) = pixels.read()? else {
-        return Err(Error::invalid(
-            title,
-            "holds text, not pixels; name the pictures' array with --pixels",
-        ));
+        return Err(Flaw::needs(
+            OpenOption::Pixels,
+            "holds text, not pixels; name the pictures' array",
+        )
+        .in_file(title));
     };
     let labels = labels.map(|array| labels::read(array, layout.count(), name_lists)).transpose()?;
     Ok(Loaded { part, file, layout, numbers, labels })

@@ -8,8 +8,9 @@ use std::path::Path;
 
 use crate::OpenOptions;
 use crate::array::Array;
-use crate::error::{Flaw, Parsed, refuse};
-use crate::names::{Part, Role, Words, file_name};
+use crate::error::{Flaw, OpenOption, Parsed, refuse};
+use crate::names::{Part, Role, Words};
+use purr_pictures::paths::file_name;
 
 /// The arrays of one split.
 pub(super) struct Chosen {
@@ -87,8 +88,10 @@ pub(super) fn choose(
         arrays.iter().enumerate().map(|(index, array)| Candidate::of(index, array)).collect();
     name_by_position(&mut candidates);
     name_by_file(&mut candidates);
-    let picks = pick(&mut candidates, options, warnings)
-        .map_err(|Flaw(problem)| Flaw(format!("{problem}. It holds:{contents}")))?;
+    let picks = pick(&mut candidates, options, warnings).map_err(|flaw| Flaw {
+        problem: format!("{}. It holds:{contents}", flaw.problem),
+        ..flaw
+    })?;
 
     let mut arrays: Vec<Option<Array>> = arrays.into_iter().map(Some).collect();
     let mut chosen = Vec::new();
@@ -130,7 +133,7 @@ fn pick(
             &group,
             |array| array.could_be_pixels() && is_pixels(array),
             "pictures",
-            "--pixels",
+            OpenOption::Pixels,
         )?
         else {
             continue;
@@ -139,7 +142,7 @@ fn pick(
             &group,
             |array| array.role == Some(Role::Labels) && !array.shape.is_empty(),
             "labels",
-            "--labels",
+            OpenOption::Labels,
         )?;
         if labels.is_none() && options.labels.is_none() {
             let fits = |array: &Candidate| {
@@ -149,18 +152,20 @@ fn pick(
                     && array.index != pixels.index
                     && array.vector_length() == Some(pixels.shape[0])
             };
-            labels = only(&group, fits, "labels", "--labels")?;
+            labels = only(&group, fits, "labels", OpenOption::Labels)?;
             warnings.extend(labels.map(|labels| {
-                format!("{} is taken for the labels; --labels names another array", labels.name)
+                format!(
+                    "{} is taken for the labels; the labels option names another array",
+                    labels.name
+                )
             }));
         }
         picks
             .insert(part.unwrap_or(Part::Train), (pixels.index, labels.map(|labels| labels.index)));
     }
     if picks.is_empty() {
-        refuse!(
-            "has no array that looks like pictures; one needs a shape such as (n, height, width), and --pixels names it"
-        );
+        let problem = "has no array that looks like pictures; one needs a shape such as (n, height, width), or to be named";
+        return Err(Flaw::needs(OpenOption::Pixels, problem));
     }
     Ok(picks)
 }
@@ -185,15 +190,14 @@ fn only<'a>(
     group: &[&'a Candidate],
     wanted: impl Fn(&Candidate) -> bool,
     what: &str,
-    flag: &str,
+    option: OpenOption,
 ) -> Parsed<Option<&'a Candidate>> {
     let mut matches = group.iter().filter(|array| wanted(array));
     match (matches.next(), matches.next()) {
-        (Some(one), Some(other)) => refuse!(
-            "both {} and {} could be the {what}; choose with {flag} NAME",
-            one.name,
-            other.name
-        ),
+        (Some(one), Some(other)) => Err(Flaw::needs(
+            option,
+            format!("both {} and {} could be the {what}; name one", one.name, other.name),
+        )),
         (one, _) => Ok(one.copied()),
     }
 }

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use crate::Scale;
 use crate::array::Numbers;
 use crate::error::{Parsed, refuse};
-use crate::pixels::{DIMMEST_WHITE, extremes};
+use purr_pictures::pixels::{DIMMEST_WHITE, extremes};
 
 /// What one split's values are like.
 #[derive(Clone, Copy)]

@@ -10,10 +10,10 @@ use sha2::{Digest, Sha256};
 use ureq::Agent;
 use ureq::tls::{RootCerts, TlsConfig};
 
-use crate::formats::impostor;
-use crate::names::file_name;
-use crate::storage::Draft;
-use crate::{Error, Progress, Result, limits};
+use crate::{Error, Result, Watcher, limits};
+use purr_pictures::flaw::impostor;
+use purr_pictures::paths::file_name;
+use purr_pictures::storage::Draft;
 
 /// Somewhere that a file may be had.
 pub(super) enum Place {
@@ -36,7 +36,7 @@ impl Place {
         &self,
         target: &Path,
         sha256: &[impl AsRef<str>],
-        progress: Progress,
+        watcher: Watcher,
     ) -> Result<()> {
         let (stream, length) = self.open()?;
         let mut draft = Draft::of(target)?;
@@ -44,10 +44,11 @@ impl Place {
         let mut done = 0;
         self.verify(stream, sha256, |block| {
             done += block.len() as u64;
-            progress(&what, done, length);
-            draft.write(block)
+            (watcher.progress)(&what, done, length);
+            watcher.check()?;
+            Ok(draft.write(block)?)
         })?;
-        draft.publish()
+        Ok(draft.publish()?)
     }
 
     /// Checks the file where it is.

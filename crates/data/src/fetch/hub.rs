@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::download::Place;
-use crate::storage::{path_setting, setting};
-use crate::{Error, Progress, Result};
+use crate::environment::{path_setting, setting};
+use crate::{Error, Result, Watcher};
 
 /// The path of `file` in a Hugging Face `repository` at the commit `revision`, downloading it
 /// first unless it is cached. `HF_HOME`, `HF_HUB_CACHE`, `HF_ENDPOINT` and `HF_HUB_OFFLINE` apply.
@@ -13,7 +13,7 @@ pub fn hub_file(
     revision: &str,
     file: &str,
     sha256: &str,
-    progress: Progress,
+    watcher: Watcher,
 ) -> Result<PathBuf> {
     let folder = format!("models--{}", repository.replace('/', "--"));
     let path = hub_cache()?.join(folder).join("snapshots").join(revision).join(file);
@@ -33,7 +33,7 @@ pub fn hub_file(
     {
         return Err(unavailable("it is not cached, and HF_HUB_OFFLINE is set".into()));
     }
-    match place.copy_to(&path, &[sha256], progress) {
+    match place.copy_to(&path, &[sha256], watcher) {
         Err(Error::Invalid { problem, .. }) => Err(unavailable(problem)),
         outcome => outcome.map(|()| path),
     }

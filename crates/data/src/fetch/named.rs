@@ -7,9 +7,9 @@ use serde::Deserialize;
 
 use super::download::Place;
 use crate::array::{Array, Data};
+use crate::environment::{path_setting, setting};
 use crate::formats::{Reading, read_embedded, read_file};
-use crate::storage::{path_setting, setting};
-use crate::{Error, Fit, Progress, Result, cache_folder};
+use crate::{Error, Framing, Progress, Result, cache_folder};
 
 /// Files that are built into the program, so that it has data wherever it is installed.
 static EMBEDDED: [(&str, &[u8]); 1] =
@@ -23,7 +23,7 @@ pub struct NamedSet {
     /// The name of its default recipe.
     pub recipe: String,
     /// How a model trained on it should fit other pictures.
-    pub fit: Fit,
+    pub fit: Framing,
     /// Who made it, and on what terms.
     pub credit: String,
     /// The names of labels 0, 1 and so on, where the files have none.
@@ -93,7 +93,14 @@ impl NamedSet {
             }
         }
         for place in self.places(file) {
-            match (place.copy_to(&target, &file.sha256, progress), place) {
+            match (
+                place.copy_to(
+                    &target,
+                    &file.sha256,
+                    crate::Watcher { progress, ..crate::Watcher::NONE },
+                ),
+                place,
+            ) {
                 (Ok(()), _) => return Ok(target),
                 (Err(failure @ Error::Invalid { .. }), _) => failures.push(failure),
                 // The store cannot be written, but a local file can be read where it is.

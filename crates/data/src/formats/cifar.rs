@@ -5,7 +5,7 @@ use std::io::{BufRead, Read};
 use super::stream::read_array;
 use crate::array::{Array, Data, Numbers};
 use crate::error::{Flaw, Parsed};
-use crate::memory::reserve;
+use purr_pictures::memory::reserve;
 
 const SIDE: usize = 32;
 const CLASSES: u8 = 10;

@@ -15,11 +15,11 @@ use std::path::Path;
 
 use crate::array::Array;
 use crate::error::{Parsed, guarded, refuse};
-use crate::names::{file_name, is_junk};
 use crate::{Error, OpenOptions, Progress, Result, limits};
-use recognise::{Format, HEAD, by_signature, recognise};
-pub(crate) use recognise::{impostor, is_data_file};
-use stream::{BUFFER, Inflating, Reporting};
+use purr_pictures::paths::{file_name, is_junk};
+pub(crate) use recognise::is_data_file;
+use recognise::{Format, by_signature, recognise};
+use stream::{BUFFER, Inflating, Reporting, head_of};
 
 /// What the readers of one data set share.
 pub(crate) struct Reading<'a> {
@@ -130,10 +130,4 @@ impl Input<'_> {
         }
         Ok(arrays)
     }
-}
-
-fn head_of(stream: &mut dyn Read) -> std::io::Result<Vec<u8>> {
-    let mut head = Vec::with_capacity(HEAD);
-    stream.take(HEAD as u64).read_to_end(&mut head)?;
-    Ok(head)
 }

@@ -13,7 +13,7 @@ use super::stream::{BUFFER, expect_end, read_array};
 use crate::array::{Array, Data, Element, read_bytes};
 use crate::error::{Flaw, Parsed, refuse};
 use crate::limits;
-use crate::names::is_junk;
+use purr_pictures::paths::is_junk;
 
 pub(super) fn read(stream: &mut dyn BufRead) -> Parsed<Vec<Array>> {
     let header = Header::read(stream)?;

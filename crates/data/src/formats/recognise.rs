@@ -3,11 +3,11 @@
 use std::fs::File;
 use std::path::Path;
 
-use crate::error::{Flaw, Parsed, refuse};
-use crate::names::{extension, file_name};
+use purr_pictures::flaw::impostor;
 
-/// How many bytes are enough to tell.
-pub(super) const HEAD: usize = 1024;
+use super::stream::head_of;
+use crate::error::{Parsed, refuse};
+use purr_pictures::paths::{extension, file_name};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Format {
@@ -24,19 +24,6 @@ pub(super) enum Format {
 }
 
 const BINARY_EXTENSIONS: [&str; 7] = ["h5", "hdf5", "hdf", "npz", "npy", "pkl", "pickle"];
-
-/// Formats that people bring and that are not read, with what to do instead.
-const OTHERS: [(&[u8], &str); 9] = [
-    (b"BZh9", "a bzip2 archive; unpack it"),
-    (b"\xfd7zXZ", "an xz archive; unpack it"),
-    (b"7z\xbc\xaf", "a 7z archive; unpack it"),
-    (b"Rar!", "a RAR archive; unpack it"),
-    (b"\x28\xb5\x2f\xfd", "a Zstandard archive; unpack it"),
-    (b"PAR1", "a Parquet file; save it as CSV or npz"),
-    (b"MATLAB 5", "a MATLAB file; save its arrays as npz"),
-    (b"\xd0\xcf\x11\xe0", "an Excel workbook; save it as CSV"),
-    (b"%PDF", "a PDF document; save its pictures as PNG or JPEG"),
-];
 
 pub(super) fn by_signature(name: &str, head: &[u8]) -> Option<Format> {
     let name = file_name(Path::new(name));
@@ -63,7 +50,7 @@ pub(super) fn recognise(name: &str, head: &[u8]) -> Parsed<Format> {
         return Ok(format);
     }
     if let Some(flaw) = impostor(head) {
-        return Err(flaw);
+        return Err(flaw.into());
     }
     let is_utf16 = matches!(head, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
     let is_text = is_utf16 || !head.iter().any(|byte| matches!(byte, 0..9 | 14..26));
@@ -86,27 +73,6 @@ pub(super) fn recognise(name: &str, head: &[u8]) -> Parsed<Format> {
     }
 }
 
-/// Recognises what people get in place of the file that they wanted.
-pub(crate) fn impostor(head: &[u8]) -> Option<Flaw> {
-    let text = String::from_utf8_lossy(head).to_lowercase();
-    let text =
-        text.trim_start_matches(|letter: char| letter.is_whitespace() || letter == '\u{feff}');
-    let problem = if head.is_empty() {
-        "is empty; download or save it again".into()
-    } else if head.iter().all(|&byte| byte == 0) {
-        "begins with nothing but zeros, as a half-downloaded file does; download it again".into()
-    } else if text.starts_with("version https://git-lfs") {
-        "is a Git LFS pointer, not the file itself; run `git lfs pull`, or download the file".into()
-    } else if text.starts_with('<')
-        && ["<!doctype html", "<html", "<head", "<body"].iter().any(|tag| text.contains(tag))
-    {
-        "is an HTML page, not the file itself; download the raw file rather than the page that shows it".into()
-    } else {
-        format!("is {}", OTHERS.iter().find(|(signature, _)| head.starts_with(signature))?.1)
-    };
-    Some(Flaw(problem))
-}
-
 /// Whether a file among others is meant as data. A damaged one is, so that it gets named.
 pub(super) fn is_data(name: &str, head: &[u8]) -> bool {
     let ending = extension(name.trim_end_matches(".gz"));
@@ -119,7 +85,6 @@ pub(super) fn is_data(name: &str, head: &[u8]) -> bool {
 }
 
 pub(crate) fn is_data_file(path: &Path) -> bool {
-    let head =
-        || File::open(path).and_then(|mut file| super::head_of(&mut file)).unwrap_or_default();
+    let head = || File::open(path).and_then(|mut file| head_of(&mut file)).unwrap_or_default();
     path.is_file() && is_data(&file_name(path), &head())
 }

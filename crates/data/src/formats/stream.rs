@@ -6,7 +6,7 @@ use flate2::bufread::MultiGzDecoder;
 
 use crate::error::{Flaw, Parsed};
 use crate::limits::{ARRAY_BYTES, FREELY_INFLATED, INFLATION};
-use crate::memory::readable_size;
+use purr_pictures::readable_size;
 
 /// Bytes read at a time: large enough to inflate quickly, small enough to stay in cache.
 pub(super) const BUFFER: usize = 256 << 10;
@@ -80,4 +80,12 @@ pub(super) fn expect_end(stream: &mut (impl Read + ?Sized)) -> Parsed<()> {
         0 => Ok(()),
         _ => Err(Flaw::damaged("it is longer than its header says")),
     }
+}
+
+/// Enough of a file's first bytes to tell what it is.
+pub(super) fn head_of(stream: &mut dyn Read) -> io::Result<Vec<u8>> {
+    const HEAD: usize = 1024;
+    let mut head = Vec::with_capacity(HEAD);
+    stream.take(HEAD as u64).read_to_end(&mut head)?;
+    Ok(head)
 }

@@ -2,12 +2,12 @@
 
 use image::{GrayImage, ImageFormat, RgbaImage};
 use purr_data::testing::shared;
-use purr_data::{Fit, Pixels, Preparation, prepare_encoded};
+use purr_data::{Framing, Pixels, Preparation, prepare_encoded};
 
 use crate::support::*;
 
 fn as_mnist() -> Preparation {
-    preparation(28, 28, 1, Fit::Digit)
+    preparation(28, 28, 1, Framing::Digit)
 }
 
 /// The strokes of a 5 whose bar was drawn apart, in a unit square.

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 use purr_data::testing::shared;
-use purr_data::{Fit, hub_file, named_set, named_sets};
+use purr_data::{Framing, Watcher, hub_file, named_set, named_sets};
 
 use crate::support::*;
 
@@ -71,7 +71,7 @@ fn each_named_set_has_its_recipe() {
             ("cifar10", "cifar10-resnet")
         ]
     );
-    assert_eq!(named_set("mnist").unwrap().fit, Fit::Digit);
+    assert_eq!(named_set("mnist").unwrap().fit, Framing::Digit);
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn weights_are_verified_and_cached_where_the_hub_keeps_them() {
     isolated(
         |program, scratch| sealed(program, scratch, &[("HF_ENDPOINT", &serve(respond))]),
         |folder| {
-            let get = |file| hub_file("org/net", "c0ffee", file, SHA256_OF_ABC, QUIET);
+            let get = |file| hub_file("org/net", "c0ffee", file, SHA256_OF_ABC, Watcher::NONE);
             let snapshot = folder.join("hub/models--org--net/snapshots/c0ffee");
             for _ in 0..2 {
                 assert_eq!(fs::read(get("good").unwrap()).unwrap(), b"abc");
@@ -156,9 +156,9 @@ fn offline_only_cached_weights_are_had() {
             sealed(program, scratch, &[("HF_ENDPOINT", &endpoint), ("HF_HUB_OFFLINE", "1")])
         },
         |_| {
-            assert!(hub_file("org/net", "c0ffee", "cached", SHA256_OF_ABC, QUIET).is_ok());
+            assert!(hub_file("org/net", "c0ffee", "cached", SHA256_OF_ABC, Watcher::NONE).is_ok());
             assert_refused(
-                hub_file("org/net", "c0ffee", "new", SHA256_OF_ABC, QUIET),
+                hub_file("org/net", "c0ffee", "new", SHA256_OF_ABC, Watcher::NONE),
                 &["HF_HUB_OFFLINE"],
             );
         },

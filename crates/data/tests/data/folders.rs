@@ -4,7 +4,7 @@ use std::fs;
 
 use image::{GrayImage, ImageFormat};
 use purr_data::testing::shared;
-use purr_data::{Fit, find_pictures, is_picture};
+use purr_data::{Framing, find_pictures, is_picture};
 
 use crate::support::*;
 
@@ -99,7 +99,7 @@ fn unreadable_pictures_are_named_and_the_rest_go_on() {
     folder.write("f.png", "<html>");
 
     let pictures = open(folder.path()).unwrap().train.unwrap().pictures;
-    let prepared = pictures.prepare(&preparation(1, 1, 3, Fit::Stretch), QUIET).unwrap();
+    let prepared = pictures.prepare(&preparation(1, 1, 3, Framing::Stretch), QUIET).unwrap();
     assert_eq!(bytes(&prepared.pixels), [0, 0, 0, 1, 1, 1, 2, 2, 2]);
     let expected = [
         (0, "a.jpg: is truncated"),
@@ -150,7 +150,7 @@ fn the_flowers_are_five_classes_in_two_splits() {
     let flowers = open(path).unwrap();
     assert_eq!(flowers.name, "flowers");
     assert_eq!(flowers.classes, ["daisy", "dandelion", "roses", "sunflowers", "tulips"]);
-    let how = preparation(16, 16, 3, Fit::Crop { kept: 0.875 });
+    let how = preparation(16, 16, 3, Framing::Crop { kept: 0.875 });
     let count = |split: Option<purr_data::Split>| {
         split.unwrap().pictures.prepare(&how, QUIET).unwrap().pixels.len()
     };

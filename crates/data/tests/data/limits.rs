@@ -4,12 +4,15 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
-use purr_data::{Fit, Pictures, Result, Scale, check_memory, prepare_encoded};
+use purr_data::{Framing, Pictures, Scale, check_memory, prepare_encoded};
 
 use crate::support::*;
 
 #[track_caller]
-fn assert_quickly_refused<T>(attempt: impl FnOnce() -> Result<T>, phrases: &[&str]) {
+fn assert_quickly_refused<T, E: ToString>(
+    attempt: impl FnOnce() -> std::result::Result<T, E>,
+    phrases: &[&str],
+) {
     let start = Instant::now();
     assert_refused(attempt(), phrases);
     assert!(start.elapsed() < Duration::from_secs(1), "{phrases:?} took {:?}", start.elapsed());
@@ -84,7 +87,7 @@ fn pictures_past_the_limit_are_refused_from_their_headers() {
             gif[6..10].fill(0xf0);
             for file in [jpeg, gif] {
                 let attempt =
-                    || prepare_encoded("vast", &file, &preparation(8, 8, 3, Fit::Stretch));
+                    || prepare_encoded("vast", &file, &preparation(8, 8, 3, Framing::Stretch));
                 assert_quickly_refused(attempt, &["vast: is 61680x61680 pixels", "300 megapixels"]);
             }
         },
@@ -107,7 +110,7 @@ fn what_cannot_fit_in_memory_gets_a_message() {
             );
             let many =
                 Pictures::from_pixels("many", examples(0..1, 3), Scale::BYTES).select(&[0; 20_000]);
-            let attempt = || many.prepare(&preparation(224, 224, 3, Fit::Stretch), QUIET);
+            let attempt = || many.prepare(&preparation(224, 224, 3, Framing::Stretch), QUIET);
             assert_quickly_refused(attempt, &["not enough memory for 20000 pictures of 224x224x3"]);
         },
     );

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use purr_data::{Fit, Preparation, Scale, write_atomically};
+use purr_data::{Framing, Preparation, Scale, write_atomically};
 
 use crate::support::*;
 
@@ -16,8 +16,8 @@ fn unusable_arrays_are_refused_by_name() {
         ("new-class.npz", "unknown class \"3\""),
         ("no-examples.npz", "no examples"),
         ("protocol-0.pkl", "protocol 0"),
-        ("two-labels.npz", "--labels NAME. It holds:\n  x [8, 6, 6]\n  fine_labels [8]"),
-        ("two-pictures.npz", "--pixels NAME"),
+        ("two-labels.npz", "the labels; name one. It holds:\n  x [8, 6, 6]\n  fine_labels [8]"),
+        ("two-pictures.npz", "could be the pictures"),
         ("unequal.npz", "8 pictures, but there are 7 labels"),
     ] {
         assert_refused(open(fixture("refused").join(name)), &[name, phrase]);
@@ -87,7 +87,7 @@ fn one_class_opens_so_that_it_can_be_scored() {
 #[test]
 fn a_model_refuses_data_of_another_kind() {
     let pictures_of = |path| open(path).unwrap().train.unwrap().pictures;
-    let for_pictures = preparation(6, 6, 1, Fit::Stretch);
+    let for_pictures = preparation(6, 6, 1, Framing::Stretch);
     let standardized = pictures_of(fixture("other/standardized.npz"));
     assert_refused(
         standardized.prepare(&for_pictures, QUIET),

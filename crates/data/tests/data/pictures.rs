@@ -7,7 +7,7 @@ use std::sync::Arc;
 use image::codecs::jpeg::JpegEncoder;
 use image::{DynamicImage, ImageEncoder, ImageFormat, RgbImage};
 use purr_data::testing::shared;
-use purr_data::{Fit, Pictures, Preparation, Scale, Values, find_pictures, prepare_encoded};
+use purr_data::{Framing, Pictures, Preparation, Scale, Values, find_pictures, prepare_encoded};
 
 use crate::support::*;
 
@@ -26,7 +26,7 @@ fn every_format_is_decoded_and_shrunk_as_pillow_does() {
     assert_eq!(paths.len(), 11);
     for path in paths {
         let name = path.file_name().unwrap().to_str().unwrap();
-        let ours = prepared(&path, &preparation(10, 14, 3, Fit::Stretch));
+        let ours = prepared(&path, &preparation(10, 14, 3, Framing::Stretch));
         let difference = mean_difference(&ours, &pillows(&format!("{name}.png")));
         assert!(difference < 1.0, "{name} differs by {difference}");
     }
@@ -35,9 +35,9 @@ fn every_format_is_decoded_and_shrunk_as_pillow_does() {
 #[test]
 fn cropping_and_greying_match_pillow() {
     let noise = fixture("pillow/noise.png");
-    let cropped = prepared(&noise, &preparation(8, 8, 3, Fit::Crop { kept: 0.8 }));
+    let cropped = prepared(&noise, &preparation(8, 8, 3, Framing::Crop { kept: 0.8 }));
     assert!(mean_difference(&cropped, &pillows("noise-cropped.png")) < 0.4);
-    let grey = prepared(&noise, &preparation(30, 44, 1, Fit::Stretch));
+    let grey = prepared(&noise, &preparation(30, 44, 1, Framing::Stretch));
     assert!(mean_difference(&grey, &pillows("noise-grey.png")) < 0.01);
 }
 
@@ -49,7 +49,7 @@ fn a_truncated_picture_is_never_passed_off_as_whole() {
             let outcome = prepare_encoded(
                 "cut",
                 &whole[..whole.len() * percent / 100],
-                &preparation(8, 8, 3, Fit::Stretch),
+                &preparation(8, 8, 3, Framing::Stretch),
             );
             assert!(outcome.is_err(), "{percent}% of {} was accepted", path.display());
         }
@@ -58,7 +58,7 @@ fn a_truncated_picture_is_never_passed_off_as_whole() {
 
 #[test]
 fn harmless_faults_in_a_jpeg_are_forgiven() {
-    let how = preparation(8, 8, 3, Fit::Stretch);
+    let how = preparation(8, 8, 3, Framing::Stretch);
     let whole = fs::read(fixture("pictures/baseline.jpg")).unwrap();
     let expected = prepare_encoded("whole", &whole, &how).unwrap();
     let with_trailer = [&whole[..], b"a phone's own data"].concat();
@@ -107,7 +107,7 @@ fn all_eight_orientations_give_one_picture() {
             .unwrap();
         image.write_with_encoder(encoder).unwrap();
         paths.push(scratch.write(&format!("{value}.jpg"), file));
-        let ours = prepared(&paths[paths.len() - 1], &preparation(32, 48, 3, Fit::Stretch));
+        let ours = prepared(&paths[paths.len() - 1], &preparation(32, 48, 3, Framing::Stretch));
         assert!(mean_difference(&ours, upright.as_bytes()) < 3.0, "orientation {value}");
     }
     assert_eq!(Pictures::from_files(paths).common_shape().unwrap().to_string(), "32x48x3");
@@ -115,7 +115,7 @@ fn all_eight_orientations_give_one_picture() {
 
 #[test]
 fn a_large_jpeg_decoded_small_matches_the_same_picture_decoded_whole() {
-    let how = preparation(64, 64, 3, Fit::Crop { kept: 0.875 });
+    let how = preparation(64, 64, 3, Framing::Crop { kept: 0.875 });
     let photo = waves(1700, 1300);
     let [jpeg, bitmap] =
         [ImageFormat::Jpeg, ImageFormat::Bmp].map(|format| encode(photo.clone(), format));
@@ -132,7 +132,9 @@ fn arrays_and_files_of_the_same_pictures_are_prepared_alike() {
         (0..8).map(|n| scratch.write(&format!("{n}.png"), pixels.png(n))).collect(),
     );
     let array = Pictures::from_pixels("array", pixels, Scale::BYTES);
-    for how in [preparation(6, 6, 3, Fit::Crop { kept: 0.5 }), preparation(9, 4, 1, Fit::Stretch)] {
+    for how in
+        [preparation(6, 6, 3, Framing::Crop { kept: 0.5 }), preparation(9, 4, 1, Framing::Stretch)]
+    {
         let [from_files, from_array] = [&files, &array]
             .map(|all| all.select(&[5, 1, 7]).select(&[2, 0]).prepare(&how, QUIET).unwrap().pixels);
         assert_eq!(from_files, from_array);
@@ -167,7 +169,7 @@ fn fingerprints_are_stable() {
 
 #[test]
 fn a_preparation_is_stored_as_tidy_json() {
-    let how = preparation(224, 224, 3, Fit::Crop { kept: 0.875 });
+    let how = preparation(224, 224, 3, Framing::Crop { kept: 0.875 });
     let json = r#"{"shape":{"height":224,"width":224,"channels":3},"fit":{"crop":{"kept":0.875}},"scale":{"levels":{"divisor":255.0}}}"#;
     assert_eq!(serde_json::to_string(&how).unwrap(), json);
     assert_eq!(serde_json::from_str::<Preparation>(json).unwrap(), how);
@@ -176,7 +178,7 @@ fn a_preparation_is_stored_as_tidy_json() {
 #[test]
 fn ordinary_files_are_decoded_and_the_two_that_cannot_be_are_named() {
     let Some(formats) = shared("formats") else { return };
-    let how = preparation(32, 32, 3, Fit::Stretch);
+    let how = preparation(32, 32, 3, Framing::Stretch);
     let all = Pictures::from_files(find_pictures(&formats).unwrap()).prepare(&how, QUIET).unwrap();
     assert_eq!((all.pixels.len(), all.skipped.len()), (59, 2));
     for ((_, error), format) in all.skipped.into_iter().zip(["AVIF", "HEIC"]) {

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use purr_data::{Dataset, Fit, Scale, Values, prepare_encoded, stratified_split};
+use purr_data::{Dataset, Framing, Scale, Values, prepare_encoded, stratified_split};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -90,7 +90,7 @@ fn a_damaged_file_is_refused_or_read_consistently_and_our_parsers_never_panic() 
         for path in listing(&fixture("pictures")).iter().cycle().take(600) {
             let mut file = fs::read(path).unwrap();
             mutate(&mut file, &mut random);
-            let fit = if random.random_ratio(1, 10) { Fit::Digit } else { Fit::Stretch };
+            let fit = if random.random_ratio(1, 10) { Framing::Digit } else { Framing::Stretch };
             assert!(
                 prepare_encoded("mutant", &file, &preparation(28, 28, 1, fit))
                     .ok()
@@ -112,7 +112,7 @@ fn a_picture_of_any_size_can_be_fitted() {
     for (width, height) in [(1, 1), (1, 900), (900, 1), (2, 3), (28, 28), (3, 500)] {
         let noise = image::GrayImage::from_fn(width, height, |_, _| [random.random()].into());
         let file = encode(noise, image::ImageFormat::Png);
-        for fit in [Fit::Stretch, Fit::Crop { kept: 0.5 }, Fit::Digit] {
+        for fit in [Framing::Stretch, Framing::Crop { kept: 0.5 }, Framing::Digit] {
             match prepare_encoded("noise", &file, &preparation(28, 28, 3, fit)) {
                 Ok(pixels) => assert_eq!(bytes(&pixels).len(), 28 * 28 * 3),
                 refusal => assert_refused(refusal, &["no writing"]),

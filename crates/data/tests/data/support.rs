@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use image::{DynamicImage, ImageFormat};
 use purr_data::{
-    Dataset, Fit, OpenOptions, Pictures, Pixels, Preparation, Progress, Result, Scale, Shape,
+    Dataset, Framing, OpenOptions, Pictures, Pixels, Preparation, Progress, Result, Scale, Shape,
     Split, Values,
 };
 use tempfile::TempDir;
@@ -42,7 +42,7 @@ pub fn open(source: impl AsRef<Path>) -> Result<Dataset> {
 
 /// Asserts that `outcome` is an error whose message has every one of `phrases`.
 #[track_caller]
-pub fn assert_refused<T>(outcome: Result<T>, phrases: &[&str]) {
+pub fn assert_refused<T>(outcome: std::result::Result<T, impl ToString>, phrases: &[&str]) {
     let message =
         outcome.err().unwrap_or_else(|| panic!("accepted; expected {phrases:?}")).to_string();
     for phrase in phrases {
@@ -59,17 +59,13 @@ pub fn assert_warned(dataset: &Dataset, phrase: &str) {
     );
 }
 
-pub fn preparation(height: usize, width: usize, channels: usize, fit: Fit) -> Preparation {
-    Preparation { shape: Shape { height, width, channels }, fit, scale: Scale::BYTES }
+pub fn preparation(height: usize, width: usize, channels: usize, fit: Framing) -> Preparation {
+    Preparation::new(Shape { height, width, channels }, fit, Scale::BYTES)
 }
 
 /// An array's pictures as they are stored.
 pub fn stored(pictures: &Pictures) -> Pixels {
-    let how = Preparation {
-        shape: pictures.shape().unwrap(),
-        fit: Fit::Stretch,
-        scale: pictures.scale(),
-    };
+    let how = Preparation::new(pictures.shape().unwrap(), Framing::Stretch, pictures.scale());
     pictures.prepare(&how, QUIET).unwrap().pixels
 }
 

@@ -128,7 +128,7 @@ fn a_table_without_labels_is_for_predicting() {
 #[test]
 fn an_unnamed_last_label_column_is_not_mistaken_for_a_pixel() {
     let text = changed(false, |_, row| row.rotate_left(1));
-    assert_refused(read(&text, None), &["table.csv", "--labels", "the last is 37"]);
+    assert_refused(read(&text, None), &["table.csv", "name the label column", "the last is 37"]);
     assert_examples(&read(&text, Some("37")).unwrap().train, 0..8, 1, "by number");
 }
 
@@ -156,7 +156,7 @@ fn a_pixel_that_lost_its_heading_is_not_dropped() {
 #[test]
 fn two_label_columns_need_the_flag() {
     let text = changed(true, |index, row| row.push(if index == 0 { "class" } else { "5" }.into()));
-    assert_refused(read(&text, None), &["\"label\" and \"class\"", "--labels"]);
+    assert_refused(read(&text, None), &["\"label\" and \"class\"", "name the label column"]);
     assert_examples(&read(&text, Some("LABEL")).unwrap().train, 0..8, 1, "by name");
 }
 

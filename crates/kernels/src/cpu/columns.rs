@@ -30,7 +30,7 @@ pub fn each_vector<S: Simd>(
 pub fn column_sums<S: Simd, const N: usize>(
     simd: S,
     [rows, columns]: [usize; 2],
-    mut terms: impl FnMut(Range<usize>, usize) -> [Vector<S>; N],
+    mut args: impl FnMut(Range<usize>, usize) -> [Vector<S>; N],
 ) -> Vec<f32> {
     let mut totals = vec![0.0; N * columns];
     // A few rows at a time: their sums stay in registers, and rounding errors stay small.
@@ -38,9 +38,9 @@ pub fn column_sums<S: Simd, const N: usize>(
         for column in (0..columns).step_by(lanes(simd)) {
             let mut sums = [splat(simd, 0.0); N];
             for row in rows.clone() {
-                let terms = terms(row * columns + column..(row + 1) * columns, column);
+                let args = args(row * columns + column..(row + 1) * columns, column);
                 for index in 0..N {
-                    sums[index] += terms[index];
+                    sums[index] += args[index];
                 }
             }
             for (index, sum) in sums.into_iter().enumerate() {

@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-use super::finish::Epilogue;
-use super::memory::{prefetch, unwritten};
+use super::epilogue::CpuEpilogue;
+use super::memory::{arbitrary, prefetch};
 use super::simd::*;
 use super::threads::{Shares, total};
 use crate::ops::window::{Geometry, Window};
@@ -18,7 +18,7 @@ pub fn suits(window: Window) -> bool {
     matches!((window.size, window.stride), (3 | 5, 1 | 2))
 }
 
-pub fn forward(shape: Geometry, input: &[f32], taps: &[f32], epilogue: Epilogue) -> Vec<f32> {
+pub fn forward(shape: Geometry, input: &[f32], taps: &[f32], epilogue: CpuEpilogue) -> Vec<f32> {
     let convolve_row = match (shape.window.size, shape.window.stride) {
         (3, 1) => convolve_row::<3, 1>,
         (3, 2) => convolve_row::<3, 2>,
@@ -28,7 +28,7 @@ pub fn forward(shape: Geometry, input: &[f32], taps: &[f32], epilogue: Epilogue)
     };
     let [height, width] = shape.output_sides();
     let row_len = width * shape.channels;
-    let mut output = unwritten(shape.batch * height * row_len);
+    let mut output = arbitrary(shape.batch * height * row_len);
     let shares = Shares::new(shape.batch * height, shape.output_pixels() * taps.len() * COST);
     shares.fill(&mut output, row_len, |rows, output| {
         for (row, output) in rows.zip(output.chunks_mut(row_len)) {
@@ -134,7 +134,7 @@ pub fn backward(
     gradient: &[f32],
 ) -> (Vec<f32>, Vec<f32>) {
     let ([height, width], channels) = (shape.output_sides(), shape.channels);
-    let mut of_input = unwritten(input.len());
+    let mut of_input = arbitrary(input.len());
     let shares = Shares::new(shape.batch, shape.output_pixels() * taps.len() * COST);
     let of_taps = shares.fill(&mut of_input, shape.picture_len(), |pictures, of_input| {
         let mut of_taps = vec![0.0; taps.len()];

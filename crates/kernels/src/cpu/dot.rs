@@ -4,7 +4,7 @@
 //! is bound by reading the examples, which is why they may stay bytes.
 
 use super::matrix::{Block, Matrix, MatrixMut};
-use super::memory::{prefetch, unwritten};
+use super::memory::{arbitrary, prefetch};
 use super::simd::*;
 use super::threads::{Shares, even_ranges, pieces};
 
@@ -16,7 +16,7 @@ pub fn dot_products<T: Number>(
 ) -> Vec<f32> {
     const BLOCK_ROWS: usize = 48;
     let ([count, features], [outputs, _]) = (examples.dims(), weights.dims());
-    let mut result = unwritten(count * outputs);
+    let mut result = arbitrary(count * outputs);
     Shares::new(count, count * features * outputs.max(4)).fill(
         &mut result,
         outputs,

@@ -4,18 +4,38 @@ use std::ops::{Deref, DerefMut};
 
 use bytemuck::Pod;
 
-/// A buffer whose every value the caller writes before reading it.
-#[allow(clippy::uninit_vec)]
-pub fn unwritten<T: Pod>(len: usize) -> Vec<T> {
-    let mut values = Vec::with_capacity(len);
-    // SAFETY: the capacity is `len`, `T` has no invalid bit patterns and no destructor, and callers
-    // write before they read.
-    unsafe { values.set_len(len) };
+/// A buffer of arbitrary values, for a caller that writes each before it reads it.
+pub fn arbitrary<T: Pod>(len: usize) -> Vec<T> {
+    let mut values = left_as_found(len);
     if cfg!(test) {
         // All ones is a NaN, so the tests notice a value that was read too early.
         bytemuck::cast_slice_mut::<T, u8>(&mut values).fill(0xff);
     }
     values
+}
+
+/// Reading uninitialised memory is undefined behaviour, so this initialises it, to what it holds.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+fn left_as_found<T: Pod>(len: usize) -> Vec<T> {
+    const PAGE: usize = 4096;
+    let mut values = Vec::<T>::with_capacity(len);
+    let (start, bytes) = (values.as_mut_ptr().cast::<u8>(), len * size_of::<T>());
+    // SAFETY: the writes are within the capacity. The compiler must take the assembly to have
+    // written every byte, and any bytes are a `Pod`. Those bytes are also stable: the system may
+    // take back only a freed page that has not been written since, and each one now has.
+    unsafe {
+        for offset in (0..bytes).step_by(PAGE).chain(bytes.checked_sub(1)) {
+            start.add(offset).write_volatile(0);
+        }
+        std::arch::asm!("/* writes {0} */", in(reg) start, options(nostack, preserves_flags));
+        values.set_len(len);
+    }
+    values
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+fn left_as_found<T: Pod>(len: usize) -> Vec<T> {
+    vec![T::zeroed(); len]
 }
 
 /// Asks for the cache line at `address`, which need not be valid, ahead of its use.
@@ -30,7 +50,7 @@ pub fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
-/// An [`unwritten`] buffer that starts on a cache line, so that no vector straddles two.
+/// An [`arbitrary`] buffer that starts on a cache line, so that no vector straddles two.
 pub struct Scratch(Vec<CacheLine>);
 
 #[derive(Clone, Copy, Pod, bytemuck::Zeroable)]
@@ -43,7 +63,7 @@ pub const LINE: usize = 16;
 impl Scratch {
     /// Room for at least `len` floats.
     pub fn new(len: usize) -> Self {
-        Self(unwritten(len.div_ceil(LINE)))
+        Self(arbitrary(len.div_ceil(LINE)))
     }
 }
 
@@ -60,5 +80,23 @@ impl DerefMut for Scratch {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [f32] {
         bytemuck::cast_slice_mut(&mut self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::hint::black_box;
+
+    use super::*;
+
+    /// Given uninitialised memory, the optimizer answers each of these sums as it pleases.
+    #[test]
+    fn a_new_buffer_can_be_read_and_stays_the_same() {
+        for len in [0, 1, 1023, 1024, 1025, 3_000_000] {
+            drop(black_box(vec![7u32; len]));
+            let values = left_as_found::<u32>(len);
+            let sum = |values: &[u32]| values.iter().map(|&value| u64::from(value)).sum::<u64>();
+            assert_eq!((values.len(), sum(&values)), (len, sum(black_box(&values))));
+        }
     }
 }

@@ -3,7 +3,7 @@
 pub mod columns;
 pub mod depthwise;
 pub mod dot;
-pub mod finish;
+pub mod epilogue;
 pub mod gram;
 pub mod matrix;
 pub mod memory;

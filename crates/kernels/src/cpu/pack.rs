@@ -1,14 +1,14 @@
 //! Copying a matrix into whole rows of floats, whichever way it lies in memory.
 
 use super::matrix::{Matrix, MatrixMut};
-use super::memory::{LINE, prefetch, unwritten};
+use super::memory::{LINE, arbitrary, prefetch};
 use super::simd::*;
 use super::threads::{MEMORY_COST, Shares, pieces};
 
 /// The matrix, row after row.
 pub fn to_rows<T: Number>(source: Matrix<T>) -> Vec<f32> {
     let [rows, columns] = source.dims();
-    let mut values = unwritten(rows * columns);
+    let mut values = arbitrary(rows * columns);
     Shares::new(rows, rows * columns * MEMORY_COST).fill(&mut values, columns, |rows, part| {
         pack(source.some_rows(rows), MatrixMut::new(part, columns));
     });

@@ -6,9 +6,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::columns::rows_of;
-use super::finish::Epilogue;
+use super::epilogue::CpuEpilogue;
 use super::matrix::{Matrix, MatrixMut};
-use super::memory::{LINE, Scratch, unwritten};
+use super::memory::{LINE, Scratch, arbitrary};
 use super::pack::to_rows;
 use super::product::{TILE_ROWS, Write, multiply, product};
 use super::simd::vectorized;
@@ -17,7 +17,7 @@ use crate::ops::window::Geometry;
 
 const BLOCK_PIXELS: usize = 16 * TILE_ROWS;
 
-pub fn forward(shape: Geometry, input: &[f32], weights: Matrix, epilogue: Epilogue) -> Vec<f32> {
+pub fn forward(shape: Geometry, input: &[f32], weights: Matrix, epilogue: CpuEpilogue) -> Vec<f32> {
     let [outputs, patch_len] = weights.dims();
     let (layout, padded) = (Padded::new(shape), pad(shape, input));
     if shape.output_pixels() <= 2 * outputs {
@@ -26,7 +26,7 @@ pub fn forward(shape: Geometry, input: &[f32], weights: Matrix, epilogue: Epilog
         let patches = layout.gather(&padded, 0..shape.output_pixels(), &mut scratch);
         return product(patches, weights.transposed(), |block| epilogue.apply(block));
     }
-    let mut output = unwritten(shape.output_pixels() * outputs);
+    let mut output = arbitrary(shape.output_pixels() * outputs);
     let shares = Shares::new(shape.output_pixels(), output.len() * (patch_len + MEMORY_COST));
     shares.fill(&mut output, outputs, |share, output| {
         let mut scratch = Scratch::new(BLOCK_PIXELS * patch_len + LINE);
@@ -72,7 +72,7 @@ pub fn input_gradient(shape: Geometry, weights: Matrix, gradient: Matrix) -> Vec
     let [outputs, patch_len] = weights.dims();
     let layout = Padded::new(shape);
     let pixels_each = shape.output_pixels() / shape.batch;
-    let mut result = unwritten(shape.batch * shape.picture_len());
+    let mut result = arbitrary(shape.batch * shape.picture_len());
     let shares = Shares::new(shape.batch, shape.output_pixels() * outputs * patch_len);
     shares.fill(&mut result, shape.picture_len(), |pictures, result| {
         let mut scratch = Scratch::new(BLOCK_PIXELS * patch_len);
@@ -105,7 +105,7 @@ fn pad(shape: Geometry, input: &[f32]) -> Cow<'_, [f32]> {
         return Cow::Borrowed(input);
     }
     let layout = Padded::new(shape);
-    let mut padded = unwritten(shape.batch * layout.picture_len);
+    let mut padded = arbitrary(shape.batch * layout.picture_len);
     Shares::new(shape.batch, padded.len() * MEMORY_COST).fill(
         &mut padded,
         layout.picture_len,

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::matrix::{Block, Matrix, MatrixMut};
-use super::memory::{LINE, Scratch, prefetch, unwritten};
+use super::memory::{LINE, Scratch, arbitrary, prefetch};
 use super::pack::pack;
 use super::simd::*;
 use super::threads::{Shares, even_ranges, in_parallel, pieces, threads_for, total};
@@ -89,7 +89,7 @@ fn product_cut<T: Number>(
     let row_ranges: Vec<_> = even_ranges(rows, row_blocks, TILE_ROWS / 2).collect();
     let column_ranges: Vec<_> = even_ranges(columns, column_blocks, 2 * LINE).collect();
 
-    let mut result = unwritten(rows * columns);
+    let mut result = arbitrary(rows * columns);
     let blocks = MatrixMut::new(&mut result, columns).into_blocks(&row_ranges, &column_ranges);
     in_parallel(cut.in_order(blocks), |mut block| {
         let left = left.some_rows(block.rows.clone());
@@ -107,7 +107,7 @@ pub fn deep_product<T: Number>(left: Matrix, right: Matrix<T>) -> Vec<f32> {
         return product_cut(left, right, Cut::Rows, |_| ());
     }
     total(Shares::new(depth, rows.max(4) * depth * columns).run(|depths| {
-        let mut part = unwritten(rows * columns);
+        let mut part = arbitrary(rows * columns);
         let (left, right) = (left.some_columns(depths.clone()), right.some_rows(depths));
         multiply(left, right, &mut MatrixMut::new(&mut part, columns), Write::Replace);
         part

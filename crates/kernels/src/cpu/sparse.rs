@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::matrix::{Block, Matrix, MatrixMut};
-use super::memory::{LINE, Scratch, prefetch, unwritten};
+use super::memory::{LINE, Scratch, arbitrary, prefetch};
 use super::pack::pack;
 use super::product::Cut;
 use super::simd::*;
@@ -59,7 +59,7 @@ pub fn product<L: Number, R: Number>(
     then: impl Fn(&mut Block) + Sync,
 ) -> Vec<f32> {
     let ([rows, _], [_, columns]) = (left.dims(), right.dims());
-    let mut result = unwritten(rows * columns);
+    let mut result = arbitrary(rows * columns);
     let [row_ranges, column_ranges] = plan(left, right);
     let blocks = MatrixMut::new(&mut result, columns).into_blocks(&row_ranges, &column_ranges);
     in_parallel(cut.in_order(blocks), |mut block| {
@@ -76,7 +76,7 @@ pub fn product<L: Number, R: Number>(
 /// The transpose of `left x right`.
 pub fn transposed_product<L: Number, R: Number>(left: Matrix<L>, right: Matrix<R>) -> Vec<f32> {
     let ([rows, _], [_, columns]) = (left.dims(), right.dims());
-    let mut result = unwritten(columns * rows);
+    let mut result = arbitrary(columns * rows);
     let [row_ranges, column_ranges] = plan(left, right);
     let blocks = MatrixMut::new(&mut result, rows).into_blocks(&column_ranges, &row_ranges);
     in_parallel(blocks, |Block { rows: columns, columns: rows, mut target }| {

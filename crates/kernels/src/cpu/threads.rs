@@ -116,7 +116,8 @@ pub fn total(parts: Vec<Vec<f32>>) -> Vec<f32> {
 /// Waking a thread takes about as long as a whole kernel of a small network.
 pub fn with_threads_awake<R: Send>(work: impl FnOnce() -> R + Send) -> R {
     // A pool of its own, because another caller's task must never end up beneath a waiting loop.
-    let Ok(pool) = rayon::ThreadPoolBuilder::new().stack_size(8 << 20).build() else {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());
+    let Ok(pool) = pool.stack_size(8 << 20).build() else {
         return work();
     };
     let work = Mutex::new(Some(work));
@@ -156,5 +157,18 @@ struct SetOnDrop<'a>(&'a AtomicBool);
 impl Drop for SetOnDrop<'_> {
     fn drop(&mut self) {
         self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keeps_to_the_callers_limit_on_threads() {
+        for limit in [1, 5] {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(limit).build().unwrap();
+            assert_eq!(pool.install(|| with_threads_awake(rayon::current_num_threads)), limit);
+        }
     }
 }

@@ -5,17 +5,20 @@ use cubecl::prelude::*;
 
 use super::buffer::Buffer;
 use super::columns::{Columns, Strip};
-use super::epilogue::{Epilogue, epilogue};
+use super::epilogue::{GpuEpilogue, epilogue_arg};
 use super::launch::{Grid, launch};
-use super::replay::writable;
 use crate::bridge::{Parent, Storage, register};
-use crate::ops::finish::Terms;
-use crate::{Activation, Finish, Normalized};
+use crate::ops::epilogue::EpilogueArgs;
+use crate::{Activation, Epilogue, InPlace};
 
-/// `finish` must have a scale.
-pub fn batch_norm(input: Tensor<4>, epsilon: f32, finish: Finish<4>) -> Normalized {
-    let (fused, left_over) = finish.activation.split();
-    let terms = Terms { activation: fused, ..finish.terms() };
+/// `epilogue` must have a scale. Also returns each channel's mean and variance.
+pub fn batch_norm(
+    input: Tensor<4>,
+    epsilon: f32,
+    epilogue: Epilogue<4>,
+) -> (Tensor<4>, [Tensor<1>; 2]) {
+    let (fused, left_over) = epilogue.activation.split();
+    let args = EpilogueArgs { activation: fused, ..epilogue.args() };
     let batch = Measured::new(Buffer::of(&input), epsilon);
     let output = batch.values.empty_like();
     launch!(
@@ -23,28 +26,34 @@ pub fn batch_norm(input: Tensor<4>, epsilon: f32, finish: Finish<4>) -> Normaliz
         Grid::each(&output),
         batch.arg(),
         output.arg(),
-        epilogue(&terms, &batch.mean),
+        epilogue_arg(&args, &batch.mean),
         output.len(),
     );
 
     let parents = [
         Parent::of(&input),
-        Parent::optional(finish.scale.as_ref()),
-        Parent::optional(finish.bias.as_ref()),
-        Parent::optional(finish.shortcut.as_ref()),
+        Parent::optional(epilogue.scale.as_ref()),
+        Parent::optional(epilogue.bias.as_ref()),
+        Parent::optional(epilogue.shortcut.as_ref()),
     ];
     let [mean, variance] = [&batch.mean, &batch.variance].map(|row| row.clone().into_tensor());
     let rectified = (fused == Activation::Relu).then(|| output.clone());
-    let scale = terms.scale.expect("checked by the caller");
+    let scale = args.scale.expect("checked by the caller");
     let output = register(output, parents, move |gradient, _| {
         batch.backward(&gradient, rectified.as_ref(), &scale).map(Some)
     });
-    Normalized { output: left_over.apply(output), mean, variance }
+    (left_over.apply(output), [mean, variance])
 }
 
 /// In place, for a recorded step.
-pub fn update_average(running: Tensor<1>, latest: Tensor<1>, gain: f32, share: f32) {
-    let (running, latest) = (writable(Buffer::take(running)), Buffer::take(latest));
+pub fn update_average(
+    running: Tensor<1>,
+    latest: Tensor<1>,
+    [gain, share]: [f32; 2],
+    in_place: &InPlace,
+) {
+    assert_eq!(running.dims(), latest.dims(), "the statistics do not fit the average");
+    let (running, latest) = (in_place.writable(Buffer::take(running)), Buffer::take(latest));
     launch!(blend, Grid::each(&running), running.arg(), latest.arg(), gain, share, latest.len());
 }
 
@@ -181,7 +190,7 @@ fn statistics(
 }
 
 #[cube(launch_unchecked)]
-fn normalize(norm: &Norm, output: &mut [f32], then: &Epilogue, len: usize) {
+fn normalize(norm: &Norm, output: &mut [f32], then: &GpuEpilogue, len: usize) {
     if ABSOLUTE_POS < len {
         let channel = ABSOLUTE_POS % norm.channels;
         output[ABSOLUTE_POS] =

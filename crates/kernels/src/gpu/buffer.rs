@@ -1,6 +1,7 @@
 //! Values in a GPU's memory.
 
 use std::any::{Any, TypeId};
+use std::sync::{Arc, Mutex};
 
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, DispatchDevice, TensorMetadata};
@@ -10,12 +11,13 @@ use burn_cubecl::tensor::CubeTensor;
 use burn_cubecl::{Cube, CubeBackend, CubeDevice};
 use cubecl::prelude::*;
 
-use super::launch::{Grid, launch};
 use crate::bridge::{Storage, tensor_conversions};
 
 /// Contiguous values of four bytes each, which share their memory with a tensor.
 #[derive(Clone)]
 pub struct Buffer(CubeTensor);
+
+pub type BufferList = Arc<Mutex<Vec<Buffer>>>;
 
 /// Whether `device` is a GPU whose tensors the kernels can reach.
 ///
@@ -87,7 +89,7 @@ impl Buffer {
         Tensor::from_primitive::<Cube>(same_type(CubeTensor { dtype: DType::U32, ..self.0 }))
     }
 
-    /// Unwritten floats on the same device.
+    /// Floats of any value, on the same device.
     pub fn sibling(&self, shape: impl Into<Shape>) -> Self {
         let (client, shape) = (self.client().clone(), shape.into());
         let handle = client.empty(shape.num_elements() * size_of::<f32>());
@@ -101,16 +103,6 @@ impl Buffer {
 
     pub fn empty_like(&self) -> Self {
         self.sibling(self.shape())
-    }
-
-    pub fn copy(&self) -> Self {
-        let copy = self.empty_like();
-        self.copy_to(&copy);
-        copy
-    }
-
-    pub fn copy_to(&self, target: &Self) {
-        launch!(copy, Grid::each(self), self.arg(), target.arg(), self.len());
     }
 
     /// After all that was launched before.
@@ -144,12 +136,5 @@ impl Buffer {
     pub fn arg(&self) -> BufferArg {
         // SAFETY: the buffer is contiguous, so its memory holds this many values.
         unsafe { BufferArg::from_raw_parts(self.0.handle.clone(), self.len()) }
-    }
-}
-
-#[cube(launch_unchecked)]
-fn copy(source: &[u32], target: &mut [u32], len: usize) {
-    if ABSOLUTE_POS < len {
-        target[ABSOLUTE_POS] = source[ABSOLUTE_POS];
     }
 }

@@ -6,9 +6,9 @@
 use cubecl::prelude::*;
 
 use super::buffer::Buffer;
-use super::epilogue::{Epilogue, NO_TERMS, epilogue};
+use super::epilogue::{GpuEpilogue, NO_EPILOGUE, epilogue_arg};
 use super::launch::{Grid, THREADS, Team, launch, team_sum};
-use crate::ops::finish::{Gradient, Terms};
+use crate::ops::epilogue::{EpilogueArgs, Gradient};
 
 const ACROSS: usize = 32;
 const DOWN: Team = Team { count: THREADS / ACROSS, step: ACROSS };
@@ -49,7 +49,7 @@ impl Columns {
             return partial;
         }
         let total = partial.sibling([self.columns]);
-        add_rows(&partial, &total, &NO_TERMS);
+        add_rows(&partial, &total, &NO_EPILOGUE);
         total
     }
 
@@ -121,21 +121,27 @@ fn column_sum(sum: f32) -> f32 {
 }
 
 /// Adds the rows of `partial`, each as long as all of `output`, and finishes the sums.
-pub fn add_rows(partial: &Buffer, output: &Buffer, terms: &Terms<Buffer>) {
+pub fn add_rows(partial: &Buffer, output: &Buffer, args: &EpilogueArgs<Buffer>) {
     let columns = Columns::of_partial(partial);
     launch!(
         finish_rows,
         columns.grid(output),
         partial.arg(),
         output.arg(),
-        epilogue(terms, partial),
+        epilogue_arg(args, partial),
         columns.arg(),
         output.table()[1],
     );
 }
 
 #[cube(launch_unchecked)]
-fn finish_rows(partial: &[f32], output: &mut [f32], then: &Epilogue, strip: &Strip, width: usize) {
+fn finish_rows(
+    partial: &[f32],
+    output: &mut [f32],
+    then: &GpuEpilogue,
+    strip: &Strip,
+    width: usize,
+) {
     let total = strip.total(partial);
     if strip.writes() {
         output[strip.column()] = then.apply(total, strip.column(), strip.column() % width);

@@ -3,30 +3,30 @@
 use burn::tensor::{Shape, Tensor};
 
 use super::buffer::Buffer;
-use super::epilogue::NO_TERMS;
+use super::epilogue::NO_EPILOGUE;
 use super::operand::Operand;
+use super::pictures::DevicePictures;
 use super::product::product;
-use super::stored::Stored;
-use crate::Finish;
+use crate::Epilogue;
 use crate::bridge::{Parent, Storage};
-use crate::ops::finish::{Terms, WeightedSum};
+use crate::ops::epilogue::{EpilogueArgs, WeightedSum};
 
 /// Also a 1x1 convolution, with its weight of four dimensions.
 pub fn linear<const D: usize, const W: usize>(
     input: Tensor<D>,
     weight: Tensor<W>,
-    finish: Finish<D>,
+    epilogue: Epilogue<D>,
 ) -> Tensor<D> {
-    finish.run(Dense::Floats(Buffer::of(&input)), Parent::of(&input), weight)
+    epilogue.run(Dense::Floats(Buffer::of(&input)), Parent::of(&input), weight)
 }
 
-pub fn byte_linear(input: &Stored, weight: Tensor<2>, finish: Finish<2>) -> Tensor<2> {
-    finish.run(Dense::Bytes(input.clone()), Parent::CONSTANT, weight)
+pub fn byte_linear(input: &DevicePictures, weight: Tensor<2>, epilogue: Epilogue<2>) -> Tensor<2> {
+    epilogue.run(Dense::Bytes(input.clone()), Parent::CONSTANT, weight)
 }
 
 enum Dense {
     Floats(Buffer),
-    Bytes(Stored),
+    Bytes(DevicePictures),
 }
 
 impl Dense {
@@ -52,9 +52,9 @@ impl Dense {
 impl WeightedSum for Dense {
     type Values = Buffer;
 
-    fn forward(&self, weights: &Buffer, terms: &Terms<Buffer>) -> Buffer {
+    fn forward(&self, weights: &Buffer, args: &EpilogueArgs<Buffer>) -> Buffer {
         let weights = Operand::weights(weights);
-        product(self.input(), weights.transposed(), self.shape(weights.dims()[0]), terms)
+        product(self.input(), weights.transposed(), self.shape(weights.dims()[0]), args)
     }
 
     fn backward(
@@ -65,9 +65,10 @@ impl WeightedSum for Dense {
     ) -> [Option<Buffer>; 2] {
         let (gradient, shape) = (Operand::table(gradient), self.shape(self.input().dims()[1]));
         [
-            input.then(|| product(gradient, Operand::weights(weights), shape, &NO_TERMS)),
-            weight
-                .then(|| product(gradient.transposed(), self.input(), weights.shape(), &NO_TERMS)),
+            input.then(|| product(gradient, Operand::weights(weights), shape, &NO_EPILOGUE)),
+            weight.then(|| {
+                product(gradient.transposed(), self.input(), weights.shape(), &NO_EPILOGUE)
+            }),
         ]
     }
 }

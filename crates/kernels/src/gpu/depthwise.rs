@@ -5,21 +5,21 @@ use cubecl::prelude::*;
 
 use super::buffer::Buffer;
 use super::columns::{Columns, Strip};
-use super::epilogue::{Epilogue, NO_TERMS, epilogue};
+use super::epilogue::{GpuEpilogue, NO_EPILOGUE, epilogue_arg};
 use super::launch::{Grid, launch};
 use super::slide::{Slide, slide};
-use crate::Finish;
+use crate::Epilogue;
 use crate::bridge::{Parent, Storage};
-use crate::ops::finish::{Terms, WeightedSum};
+use crate::ops::epilogue::{EpilogueArgs, WeightedSum};
 use crate::ops::window::Geometry;
 
 pub fn depthwise_conv(
     input: Tensor<4>,
     weight: Tensor<4>,
     shape: Geometry,
-    finish: Finish<4>,
+    epilogue: Epilogue<4>,
 ) -> Tensor<4> {
-    finish.run(Depthwise { shape, input: Buffer::of(&input) }, Parent::of(&input), weight)
+    epilogue.run(Depthwise { shape, input: Buffer::of(&input) }, Parent::of(&input), weight)
 }
 
 struct Depthwise {
@@ -33,7 +33,7 @@ impl Depthwise {
         &self,
         from: &Buffer,
         weights: &Buffer,
-        terms: &Terms<Buffer>,
+        args: &EpilogueArgs<Buffer>,
         backward: bool,
     ) -> Buffer {
         let output = match backward {
@@ -46,7 +46,7 @@ impl Depthwise {
             from.arg(),
             weights.arg(),
             output.arg(),
-            epilogue(terms, from),
+            epilogue_arg(args, from),
             slide(self.shape),
             self.shape.channels,
             output.len(),
@@ -59,8 +59,8 @@ impl Depthwise {
 impl WeightedSum for Depthwise {
     type Values = Buffer;
 
-    fn forward(&self, weights: &Buffer, terms: &Terms<Buffer>) -> Buffer {
-        self.filter(&self.input, weights, terms, false)
+    fn forward(&self, weights: &Buffer, args: &EpilogueArgs<Buffer>) -> Buffer {
+        self.filter(&self.input, weights, args, false)
     }
 
     fn backward(
@@ -83,7 +83,7 @@ impl WeightedSum for Depthwise {
             );
             columns.total(partial).reshaped(weights.shape())
         };
-        [input.then(|| self.filter(gradient, weights, &NO_TERMS, true)), weight.then(of_weight)]
+        [input.then(|| self.filter(gradient, weights, &NO_EPILOGUE, true)), weight.then(of_weight)]
     }
 }
 
@@ -93,7 +93,7 @@ fn filter(
     from: &[f32],
     weights: &[f32],
     output: &mut [f32],
-    then: &Epilogue,
+    then: &GpuEpilogue,
     slide: &Slide,
     channels: usize,
     len: usize,

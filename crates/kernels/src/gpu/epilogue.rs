@@ -4,10 +4,10 @@ use cubecl::prelude::*;
 
 use super::buffer::Buffer;
 use crate::Activation;
-use crate::ops::finish::Terms;
+use crate::ops::epilogue::EpilogueArgs;
 
-pub const NO_TERMS: Terms<Buffer> =
-    Terms { scale: None, bias: None, shortcut: None, activation: Activation::None };
+pub const NO_EPILOGUE: EpilogueArgs<Buffer> =
+    EpilogueArgs { scale: None, bias: None, shortcut: None, activation: Activation::None };
 
 const RELU: u32 = Activation::Relu as u32;
 const HARD_SIGMOID: u32 = Activation::HardSigmoid as u32;
@@ -16,7 +16,7 @@ const GELU: u32 = Activation::Gelu as u32;
 
 /// Chosen at run time, which costs nothing where all threads agree, and spares compiling each mix.
 #[derive(CubeType, CubeLaunch)]
-pub struct Epilogue {
+pub struct GpuEpilogue {
     scale: Box<[f32]>,
     bias: Box<[f32]>,
     shortcut: Box<[f32]>,
@@ -27,16 +27,16 @@ pub struct Epilogue {
 }
 
 /// An absent term still needs a binding, which `unread` fills.
-pub fn epilogue(terms: &Terms<Buffer>, unread: &Buffer) -> EpilogueLaunch {
-    let all = [&terms.scale, &terms.bias, &terms.shortcut];
+pub fn epilogue_arg(args: &EpilogueArgs<Buffer>, unread: &Buffer) -> GpuEpilogueLaunch {
+    let all = [&args.scale, &args.bias, &args.shortcut];
     let [scale, bias, shortcut] = all.map(|term| term.as_ref().unwrap_or(unread).arg());
     let [has_scale, has_bias, has_shortcut] = all.map(|term| term.is_some().into());
-    let activation = terms.activation as u32;
-    EpilogueLaunch::new(scale, bias, shortcut, has_scale, has_bias, has_shortcut, activation)
+    let activation = args.activation as u32;
+    GpuEpilogueLaunch::new(scale, bias, shortcut, has_scale, has_bias, has_shortcut, activation)
 }
 
 #[cube]
-impl Epilogue {
+impl GpuEpilogue {
     /// For the value at `index` of the whole result, which is in `column`.
     pub fn apply(&self, sum: f32, index: usize, column: usize) -> f32 {
         let mut x = sum;

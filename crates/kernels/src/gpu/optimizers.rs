@@ -1,6 +1,6 @@
 //! burn-optim's Adam and SGD, each in one launch a tensor, and fit to be replayed.
 //!
-//! A replay repeats its arguments, so the rate comes from a [`Pace`] on the device, and the one
+//! A replay repeats its arguments, so the rate comes from [`Hyperparameters`] on the device, and the one
 //! that burn-optim passes is not used. The states save under the same names as burn-optim's.
 
 use burn::optim::{
@@ -11,16 +11,15 @@ use cubecl::prelude::*;
 
 use super::buffer::Buffer;
 use super::launch::{Grid, launch};
-use super::replay::writable;
-use crate::WeightDecay;
 use crate::bridge::Storage;
 use crate::ops::adam::{BETA_1, BETA_2, EPSILON, corrections};
+use crate::{InPlace, WeightDecay};
 
 /// The learning rate, and Adam's corrections, in memory that stays in place from step to step.
 #[derive(Clone)]
-pub struct Pace(Buffer);
+pub struct Hyperparameters(Buffer);
 
-impl Pace {
+impl Hyperparameters {
     pub fn new(device: &Device) -> Self {
         Self(Buffer::upload(&[0; size_of::<[f32; 3]>()], device))
     }
@@ -34,7 +33,8 @@ impl Pace {
 
 #[derive(Clone)]
 pub struct Adam {
-    pub pace: Pace,
+    pub hyperparameters: Hyperparameters,
+    pub in_place: InPlace,
     pub decay: WeightDecay,
 }
 
@@ -51,7 +51,10 @@ impl Optimizer for Adam {
         let state = state.unwrap_or_else(|| {
             AdaptiveMomentumState::new(0, gradient.zeros_like(), gradient.zeros_like())
         });
-        let buffers = [weight, state.moment_1, state.moment_2].map(Buffer::take).map(writable);
+        assert_alike(&weight, [&gradient, &state.moment_1, &state.moment_2]);
+        let buffers = [weight, state.moment_1, state.moment_2]
+            .map(Buffer::take)
+            .map(|buffer| self.in_place.writable(buffer));
         let ([weight, mean, square], [penalty, shrink]) = (&buffers, self.decay.parts());
         launch!(
             adam,
@@ -60,7 +63,7 @@ impl Optimizer for Adam {
             Buffer::take(gradient).arg(),
             mean.arg(),
             square.arg(),
-            self.pace.0.arg(),
+            self.hyperparameters.0.arg(),
             penalty,
             shrink,
             weight.len(),
@@ -76,7 +79,8 @@ impl Optimizer for Adam {
 
 #[derive(Clone)]
 pub struct Sgd {
-    pub pace: Pace,
+    pub hyperparameters: Hyperparameters,
+    pub in_place: InPlace,
     pub decay: f32,
     pub momentum: Option<f32>,
     pub nesterov: bool,
@@ -109,15 +113,18 @@ impl Optimizer for Sgd {
     ) -> (Tensor<D>, Option<Velocity<D>>) {
         let velocity =
             self.momentum.map(|_| state.map_or_else(|| gradient.zeros_like(), |state| state.0));
-        let (weight, velocity) =
-            (writable(Buffer::take(weight)), velocity.map(Buffer::take).map(writable));
+        assert_alike(&weight, velocity.iter().chain([&gradient]));
+        let (weight, velocity) = (
+            self.in_place.writable(Buffer::take(weight)),
+            velocity.map(Buffer::take).map(|buffer| self.in_place.writable(buffer)),
+        );
         launch!(
             sgd,
             Grid::each(&weight),
             weight.arg(),
             Buffer::take(gradient).arg(),
             velocity.as_ref().unwrap_or(&weight).arg(),
-            self.pace.0.arg(),
+            self.hyperparameters.0.arg(),
             self.decay,
             self.momentum.unwrap_or(0.0),
             self.nesterov.into(),
@@ -131,6 +138,15 @@ impl Optimizer for Sgd {
     }
 }
 
+fn assert_alike<'a, const D: usize>(
+    weight: &Tensor<D>,
+    others: impl IntoIterator<Item = &'a Tensor<D>>,
+) {
+    for other in others {
+        assert_eq!(other.dims(), weight.dims(), "a gradient or state does not fit its weight");
+    }
+}
+
 #[cube(launch_unchecked)]
 #[allow(clippy::too_many_arguments)]
 fn adam(
@@ -138,14 +154,15 @@ fn adam(
     gradients: &[f32],
     means: &mut [f32],
     squares: &mut [f32],
-    pace: &[f32],
+    hyperparameters: &[f32],
     penalty: f32,
     shrink: f32,
     len: usize,
 ) {
     let at = ABSOLUTE_POS;
     if at < len {
-        let (rate, step_size, unbias) = (pace[0], pace[1], pace[2]);
+        let (rate, step_size, unbias) =
+            (hyperparameters[0], hyperparameters[1], hyperparameters[2]);
         let gradient = gradients[at] + weights[at] * penalty;
         let mean = means[at] * BETA_1 + gradient * (1.0 - BETA_1);
         let square = squares[at] * BETA_2 + gradient * gradient * (1.0 - BETA_2);
@@ -162,7 +179,7 @@ fn sgd(
     weights: &mut [f32],
     gradients: &[f32],
     velocities: &mut [f32],
-    pace: &[f32],
+    hyperparameters: &[f32],
     decay: f32,
     momentum: f32,
     is_nesterov: u32,
@@ -176,7 +193,7 @@ fn sgd(
             velocities[at] = velocity;
             direction = select(is_nesterov != 0, direction + velocity * momentum, velocity);
         }
-        weights[at] -= direction * pace[0];
+        weights[at] -= direction * hyperparameters[0];
     }
 }
 
@@ -190,14 +207,19 @@ mod tests {
     use crate::FusedAdam;
     use crate::testing::{Case, assert_close, for_cases_on_gpu};
 
-    fn check(case: &mut Case, pace: &Pace, on_gpu: impl Optimizer, on_cpu: impl Optimizer) {
+    fn check(
+        case: &mut Case,
+        hyperparameters: &Hyperparameters,
+        on_gpu: impl Optimizer,
+        on_cpu: impl Optimizer,
+    ) {
         let dims = [case.size(300), case.size(300)];
         let start = case.tensor(dims).get();
         let kept = start.clone().to_device(&case.device);
         let (mut found, mut expected) = ((kept.clone(), None), (start.clone(), None));
         for (step, rate) in [0.1, 0.2, 0.05, 0.1].into_iter().enumerate() {
             let gradient = case.tensor(dims).get();
-            pace.set(rate, step);
+            hyperparameters.set(rate, step);
             found = on_gpu.step(0.0, found.0, gradient.clone().to_device(&case.device), found.1);
             expected = on_cpu.step(rate, expected.0, gradient, expected.1);
         }
@@ -207,9 +229,19 @@ mod tests {
     #[test]
     fn follow_the_cpu() {
         for_cases_on_gpu(20, |case| {
-            let (pace, size) = (Pace::new(&case.device), case.pick([0.0, 0.3]));
+            let (hyperparameters, size) =
+                (Hyperparameters::new(&case.device), case.pick([0.0, 0.3]));
             let decay = case.pick([WeightDecay::InGradient(size), WeightDecay::Decoupled(size)]);
-            check(case, &pace, Adam { pace: pace.clone(), decay }, FusedAdam(decay));
+            check(
+                case,
+                &hyperparameters,
+                Adam {
+                    hyperparameters: hyperparameters.clone(),
+                    in_place: InPlace::default(),
+                    decay,
+                },
+                FusedAdam(decay),
+            );
 
             let (momentum, nesterov) = (case.pick([None, Some(0.5)]), case.pick([true, false]));
             let config = |momentum: f32| MomentumConfig {
@@ -220,8 +252,14 @@ mod tests {
             let plain = SgdConfig::new()
                 .with_momentum(momentum.map(config))
                 .with_weight_decay(Some(WeightDecayConfig::new(size)));
-            let sgd = Sgd { pace: pace.clone(), decay: size, momentum, nesterov };
-            check(case, &pace, sgd, plain.build());
+            let sgd = Sgd {
+                hyperparameters: hyperparameters.clone(),
+                in_place: InPlace::default(),
+                decay: size,
+                momentum,
+                nesterov,
+            };
+            check(case, &hyperparameters, sgd, plain.build());
         });
     }
 }

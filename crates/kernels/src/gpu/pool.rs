@@ -4,12 +4,12 @@ use burn::tensor::Tensor;
 use cubecl::prelude::*;
 
 use super::buffer::Buffer;
-use super::epilogue::{Epilogue, NO_TERMS, epilogue};
+use super::epilogue::{GpuEpilogue, NO_EPILOGUE, epilogue_arg};
 use super::launch::{Grid, launch};
 use super::slide::{Slide, slide};
 use crate::Activation;
 use crate::bridge::{Parent, Storage, register};
-use crate::ops::finish::{Gradient, Terms};
+use crate::ops::epilogue::{EpilogueArgs, Gradient};
 use crate::ops::window::Geometry;
 
 pub fn max_pool(
@@ -20,7 +20,7 @@ pub fn max_pool(
 ) -> Tensor<4> {
     let (fused, left_over) = activation.split();
     let parents = [Parent::of(&input), Parent::optional(bias.as_ref())];
-    let terms = Terms { bias: bias.map(Buffer::take), activation: fused, ..NO_TERMS };
+    let args = EpilogueArgs { bias: bias.map(Buffer::take), activation: fused, ..NO_EPILOGUE };
     let (dims, input) = (input.dims(), Buffer::take(input));
     let output = input.sibling(shape.output_dims(shape.channels));
     let winners = output.empty_like();
@@ -30,7 +30,7 @@ pub fn max_pool(
         input.arg(),
         output.arg(),
         winners.arg(),
-        epilogue(&terms, &input),
+        epilogue_arg(&args, &input),
         slide(shape),
         shape.channels,
         output.len(),
@@ -61,7 +61,7 @@ fn find_winners(
     input: &[f32],
     output: &mut [f32],
     winners: &mut [u32],
-    then: &Epilogue,
+    then: &GpuEpilogue,
     slide: &Slide,
     channels: usize,
     len: usize,

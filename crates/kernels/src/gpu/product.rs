@@ -10,10 +10,10 @@ use cubecl::prelude::*;
 
 use super::buffer::Buffer;
 use super::columns::{SHORT, add_rows};
-use super::epilogue::{Epilogue, NO_TERMS, epilogue};
+use super::epilogue::{GpuEpilogue, NO_EPILOGUE, epilogue_arg};
 use super::launch::{Grid, launch};
 use super::operand::{Layout, Operand, Quad, read_quad};
-use crate::ops::finish::Terms;
+use crate::ops::epilogue::EpilogueArgs;
 
 /// Workgroups that keep a large GPU busy.
 const BUSY: usize = 384;
@@ -25,7 +25,7 @@ pub fn product(
     left: Operand,
     right: Operand,
     shape: impl Into<Shape>,
-    terms: &Terms<Buffer>,
+    args: &EpilogueArgs<Buffer>,
 ) -> Buffer {
     let ([rows, depth], [right_depth, columns]) = (left.dims(), right.dims());
     let output = left.values.sibling(shape);
@@ -47,13 +47,13 @@ pub fn product(
         partial.as_ref().unwrap_or(&output).arg(),
         left.layout(),
         right.layout(),
-        epilogue(if parts > 1 { &NO_TERMS } else { terms }, right.values),
+        epilogue_arg(if parts > 1 { &NO_EPILOGUE } else { args }, right.values),
         PlanLaunch::new(rows, columns, parts, slices_a_part, left.gain * right.gain),
         down,
         across,
     );
     if let Some(partial) = partial {
-        add_rows(&partial, &output, terms);
+        add_rows(&partial, &output, args);
     }
     output
 }
@@ -132,7 +132,7 @@ fn multiply<L: Size, R: Size>(
     output: &mut [f32],
     left_layout: &Layout,
     right_layout: &Layout,
-    then: &Epilogue,
+    then: &GpuEpilogue,
     plan: &Plan,
     #[comptime] down: Side,
     #[comptime] across: Side,
@@ -325,7 +325,7 @@ mod tests {
                     Operand::table(values)
                 }
             });
-            let found = product(a, b, [rows, columns], &NO_TERMS).into_tensor();
+            let found = product(a, b, [rows, columns], &NO_EPILOGUE).into_tensor();
             assert_close(found, left.matmul(right), "the product");
         });
     }

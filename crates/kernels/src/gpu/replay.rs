@@ -4,109 +4,94 @@
 //! replay skips all that: it runs the same kernels on the same memory. So while a step is recorded,
 //! whatever it hands on to the next one (weights, moments, running averages) changes in place.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 
-use burn::tensor::{Device, Tensor};
+use burn::tensor::Device;
 use cubecl::client::{Client, Graph};
 
 use super::buffer::{Buffer, cube_device};
 use crate::bridge::Storage;
+use crate::{InPlace, MapTensors};
 
 /// Steps that run as usual first, to make the optimizer's state and fill the memory pool.
 const WARM_UPS: usize = 2;
 /// Recording fails if the step copies anything from the CPU, or by chance finds the pool short.
 const ATTEMPTS: usize = 3;
 
-thread_local! {
-    /// Within a step that may be replayed, the buffers that it has changed in place.
-    static CHANGED: RefCell<Option<Vec<Buffer>>> = const { RefCell::new(None) };
-}
-
-/// Whether this thread is within a step that may be replayed.
-pub fn works_in_place() -> bool {
-    CHANGED.with_borrow(Option::is_some)
-}
-
-/// The buffer itself if it may be changed in place, or else a copy.
-pub fn writable(buffer: Buffer) -> Buffer {
-    CHANGED.with_borrow_mut(|changed| match changed {
-        Some(changed) => {
-            changed.push(buffer.clone());
-            buffer
-        }
-        None if buffer.is_shared() => buffer.copy(),
-        None => buffer,
-    })
-}
-
 /// Runs the steps of one model, on one thread.
-pub struct Replay {
+pub struct Replay<R> {
     client: Client,
-    kinds: HashMap<usize, Progress>,
+    in_place: InPlace,
+    kinds: HashMap<usize, Recording<R>>,
 }
 
-enum Progress {
+enum Recording<R> {
     /// So many steps have run as usual.
-    Unrecorded(usize),
-    Recorded {
+    NotYet(usize),
+    Made {
         graph: Graph,
-        results: Vec<Tensor<2>>,
+        results: Vec<R>,
     },
 }
 
-impl Replay {
+impl<R: MapTensors> Replay<R> {
     /// `None` unless `device` is a GPU.
     pub fn new(device: &Device) -> Option<Self> {
         let device = cube_device(device).filter(|_| crate::is_gpu(device))?;
-        Some(Self { client: device.client(), kinds: HashMap::new() })
+        Some(Self { client: device.client(), in_place: InPlace::allowed(), kinds: HashMap::new() })
     }
 
-    /// See [`crate::Repeater::run`].
-    pub fn run<S>(
+    /// Even an unrecorded step must use this, since other kinds' graphs know those buffers.
+    pub fn in_place(&self) -> InPlace {
+        self.in_place.clone()
+    }
+
+    /// See [`crate::StepRunner::run`].
+    pub fn run<S, E>(
         &mut self,
         kind: usize,
         state: S,
-        mut step: impl FnMut(S) -> (S, Vec<Tensor<2>>),
-    ) -> (S, Vec<Tensor<2>>) {
-        let runs = match self.kinds.entry(kind).or_insert(Progress::Unrecorded(0)) {
-            Progress::Recorded { graph, results } => {
+        mut step: impl FnMut(S) -> Result<(S, Vec<R>), E>,
+    ) -> Result<(S, Vec<R>), E> {
+        let runs = match self.kinds.entry(kind).or_insert(Recording::NotYet(0)) {
+            Recording::Made { graph, results } => {
                 // SAFETY: the graph guards every page that it touches against reuse, and all work on
                 // those buffers is on this thread's stream.
                 // A failure marks the results, and so is reported when they are read.
                 let _ = unsafe { graph.replay() };
-                return (state, results.clone());
+                return Ok((state, results.clone()));
             }
-            Progress::Unrecorded(runs) => {
+            Recording::NotYet(runs) => {
                 *runs += 1;
                 *runs
             }
         };
-        // Even an unrecorded step works in place, since other kinds' graphs know those buffers.
+        let mut run = |state| (step(state), self.in_place.take_changed());
         if runs <= WARM_UPS || runs > WARM_UPS + ATTEMPTS || self.client.graph_prepare().is_err() {
-            return in_place(|| step(state)).0;
+            return run(state).0;
         }
 
         // This run makes the step, and leaves free the memory that the recording will take.
-        let ((state, results), changed) = in_place(|| step(state));
-        let results: Vec<_> = results
-            .into_iter()
-            .map(|result| self.copy_apart(&Buffer::take(result)).into_tensor())
-            .collect();
+        let (made, changed) = run(state);
+        let (state, results) = made?;
+        let apart = |tensor| self.copy_apart(&Buffer::take(tensor)).into_tensor();
+        let results = results.into_iter().map(|result| result.map_tensors(apart)).collect();
         let backups: Vec<_> = changed.iter().map(|buffer| self.copy_apart(buffer)).collect();
         if self.client.start_capture().is_err() {
-            return (state, results);
+            return Ok((state, results));
         }
         // This one launches nothing.
-        let (state, recorded_results) = in_place(|| step(state)).0;
-        match self.client.stop_capture() {
+        let recorded = run(state).0;
+        let graph = self.client.stop_capture();
+        let (state, recorded) = recorded?;
+        match graph {
             Ok(graph) => {
-                self.kinds.insert(kind, Progress::Recorded { graph, results: recorded_results });
+                self.kinds.insert(kind, Recording::Made { graph, results: recorded });
             }
             // CubeCL distrusts all that a failed recording would have written, until it is written again.
             Err(_) => backups.iter().zip(&changed).for_each(|(backup, to)| backup.copy_to(to)),
         }
-        (state, results)
+        Ok((state, results))
     }
 
     /// Outside the memory pool.
@@ -115,34 +100,52 @@ impl Replay {
     }
 }
 
-/// Returns what `work` does, and the buffers that it changed.
-fn in_place<T>(work: impl FnOnce() -> T) -> (T, Vec<Buffer>) {
-    CHANGED.set(Some(Vec::new()));
-    (work(), CHANGED.take().unwrap_or_default())
-}
-
 #[cfg(test)]
 mod tests {
     use burn::module::RunningState;
+    use burn::tensor::Tensor;
 
     use super::*;
     use crate::gpu::overwrite;
     use crate::testing::gpu;
     use crate::{snapshot, update_average};
 
+    impl MapTensors for Tensor<2> {
+        fn map_tensors(self, map: impl Fn(Tensor<2>) -> Tensor<2>) -> Self {
+            map(self)
+        }
+    }
+
+    #[test]
+    fn only_a_step_with_leave_changes_a_shared_tensor() {
+        let replay = Replay::<Tensor<2>>::new(&gpu()).unwrap();
+        for (in_place, expected) in [(InPlace::default(), 0.0), (replay.in_place(), 0.5)] {
+            let shared = Tensor::zeros([1], &gpu());
+            update_average(
+                &RunningState::new(shared.clone()),
+                Tensor::ones([1], &gpu()),
+                [1.0, 0.5],
+                &in_place,
+            );
+            assert_eq!(shared.into_scalar::<f32>(), expected);
+        }
+    }
+
     /// Takes 20 steps of `average = average / 2 + input / 2`, of two kinds in turn. Returns how often their code ran.
     fn check_steps(input_of: impl Fn(&Tensor<1>, f32) -> Tensor<1>) -> usize {
         let (average, slot) =
             (RunningState::new(Tensor::zeros([1], &gpu())), Tensor::zeros([1], &gpu()));
         let (mut replay, mut calls, mut expected) = (Replay::new(&gpu()).unwrap(), 0, 0.0);
-        let mut kept = Vec::new();
+        let (mut kept, in_place) = (Vec::new(), replay.in_place());
         for step in 0..20 {
             overwrite(&slot, &[step as f32]);
-            let ((), mut results) = replay.run(step % 2, (), |()| {
-                calls += 1;
-                update_average(&average, input_of(&slot, step as f32), 1.0, 0.5);
-                ((), vec![(average.value() * 3.0).reshape([1, 1])])
-            });
+            let ((), mut results) = replay
+                .run(step % 2, (), |()| {
+                    calls += 1;
+                    update_average(&average, input_of(&slot, step as f32), [1.0, 0.5], &in_place);
+                    Ok::<_, ()>(((), vec![(average.value() * 3.0).reshape([1, 1])]))
+                })
+                .unwrap();
             expected = expected / 2.0 + step as f32 / 2.0;
             kept.push((snapshot(results.remove(0)), 3.0 * expected));
         }

@@ -5,7 +5,7 @@ use burn::tensor::Tensor;
 use super::log_softmax::largest;
 use crate::bridge::{Array, Storage};
 use crate::cpu::matrix::{Matrix, MatrixMut};
-use crate::cpu::memory::{LINE, Scratch, unwritten};
+use crate::cpu::memory::{LINE, Scratch, arbitrary};
 use crate::cpu::product::{Write, multiply};
 use crate::cpu::simd::*;
 use crate::cpu::threads::{in_parallel, pieces};
@@ -16,6 +16,8 @@ use crate::stand_in::{permute, softmax};
 /// and each head takes an equal part of the width.
 pub fn attention(inputs: [Tensor<3>; 3], heads: usize) -> Tensor<3> {
     let ([batch, tokens, width], device) = (inputs[0].dims(), inputs[0].device());
+    let is_alike = inputs.iter().all(|input| input.dims() == [batch, tokens, width]);
+    assert!(is_alike && width.is_multiple_of(heads), "the inputs do not fit {heads} heads");
     let is_training = inputs.iter().any(Tensor::is_autodiff);
     #[cfg(feature = "wgpu")]
     if crate::is_gpu(&device) && !is_training && crate::gpu::attention::suits(width / heads) {
@@ -29,7 +31,7 @@ pub fn attention(inputs: [Tensor<3>; 3], heads: usize) -> Tensor<3> {
     let of_pictures: Vec<_> = pieces(0..batch * tokens, tokens).collect();
     let of_heads: Vec<_> = pieces(0..width, width / heads).collect();
 
-    let mut output = unwritten(batch * tokens * width);
+    let mut output = arbitrary(batch * tokens * width);
     in_parallel(
         MatrixMut::new(&mut output, width).into_blocks(&of_pictures, &of_heads),
         |mut block| {

@@ -5,10 +5,10 @@ use burn::tensor::Tensor;
 
 use crate::bridge::{Array, Parent, Storage, register};
 use crate::cpu::columns::{column_sums, each_vector, rows_of};
-use crate::cpu::memory::unwritten;
+use crate::cpu::memory::arbitrary;
 use crate::cpu::simd::*;
 use crate::cpu::threads::{MEMORY_COST, Shares, total};
-use crate::{Activation, Finish, is_tuned};
+use crate::{Activation, Epilogue, InPlace, is_tuned};
 
 /// The result of [`batch_norm`], with the batch's statistics for each channel.
 pub struct Normalized {
@@ -18,21 +18,24 @@ pub struct Normalized {
     pub variance: Tensor<1>,
 }
 
-/// Gives each channel of `input [batch, height, width, channels]` mean 0 and variance 1, then finishes it.
-pub fn batch_norm(input: Tensor<4>, epsilon: f32, finish: Finish<4>) -> Normalized {
-    let (Some(scale), Some(bias)) = (&finish.scale, &finish.bias) else {
-        return plain(input, epsilon, finish);
+/// Gives each channel of `input [batch, height, width, channels]` mean 0 and variance 1, then applies `epilogue`.
+pub fn batch_norm(input: Tensor<4>, epsilon: f32, epilogue: Epilogue<4>) -> Normalized {
+    epilogue.assert_fits(input.dims());
+    let (Some(scale), Some(bias)) = (&epilogue.scale, &epilogue.bias) else {
+        return plain(input, epsilon, epilogue);
     };
     #[cfg(feature = "wgpu")]
     if crate::is_gpu(&input.device()) {
-        return crate::gpu::batch_norm::batch_norm(input, epsilon, finish);
+        let (output, [mean, variance]) =
+            crate::gpu::batch_norm::batch_norm(input, epsilon, epilogue);
+        return Normalized { output, mean, variance };
     }
     if !is_tuned(&input.device()) {
-        return plain(input, epsilon, finish);
+        return plain(input, epsilon, epilogue);
     }
     let (dims, channels) = (input.dims(), input.dims()[3]);
-    let (fused, left_over) = finish.activation.split();
-    let (values, shortcut) = (Array::of(&input), finish.shortcut.as_ref().map(Array::of));
+    let (fused, left_over) = epilogue.activation.split();
+    let (values, shortcut) = (Array::of(&input), epilogue.shortcut.as_ref().map(Array::of));
     let (mean, variance) = statistics(values.values(), channels);
     let inverse_deviation: Vec<_> =
         variance.iter().map(|variance| (variance + epsilon).sqrt().recip()).collect();
@@ -57,7 +60,7 @@ pub fn batch_norm(input: Tensor<4>, epsilon: f32, finish: Finish<4>) -> Normaliz
         Parent::of(&input),
         Parent::of(scale),
         Parent::of(bias),
-        Parent::optional(finish.shortcut.as_ref()),
+        Parent::optional(epilogue.shortcut.as_ref()),
     ];
     let output = register(output, parents, move |mut gradient, _| {
         let (of_bias, of_scale) = norm.sum_gradient(
@@ -81,21 +84,32 @@ pub fn batch_norm(input: Tensor<4>, epsilon: f32, finish: Finish<4>) -> Normaliz
 }
 
 /// Moves a running average by `share` of the way to `latest * gain`.
-pub fn update_average(running: &RunningState<Tensor<1>>, latest: Tensor<1>, gain: f32, share: f32) {
+#[cfg_attr(not(feature = "wgpu"), allow(unused_variables))]
+pub fn update_average(
+    running: &RunningState<Tensor<1>>,
+    latest: Tensor<1>,
+    [gain, share]: [f32; 2],
+    in_place: &InPlace,
+) {
     #[cfg(feature = "wgpu")]
-    if crate::gpu::replay::works_in_place() {
-        return crate::gpu::batch_norm::update_average(running.value(), latest, gain, share);
+    if in_place.is_allowed() {
+        return crate::gpu::batch_norm::update_average(
+            running.value(),
+            latest,
+            [gain, share],
+            in_place,
+        );
     }
     running.update(running.value_sync() * (1.0 - share) + latest * gain * share);
 }
 
-fn plain(input: Tensor<4>, epsilon: f32, finish: Finish<4>) -> Normalized {
+fn plain(input: Tensor<4>, epsilon: f32, epilogue: Epilogue<4>) -> Normalized {
     let dims = input.dims();
     let rows = input.flatten::<2>(0, 2);
     let mean = rows.clone().mean_dim(0);
     let centred = rows - mean.clone();
     let variance = centred.clone().square().mean_dim(0);
-    let output = finish.apply((centred / (variance.clone() + epsilon).sqrt()).reshape(dims));
+    let output = epilogue.apply((centred / (variance.clone() + epsilon).sqrt()).reshape(dims));
     let [mean, variance] = [mean, variance].map(|row| row.without_autodiff().reshape([dims[3]]));
     Normalized { output, mean, variance }
 }
@@ -137,7 +151,7 @@ impl Norm {
     fn forward(&self, values: &[f32], shortcut: Option<&[f32]>) -> Vec<f32> {
         let (channels, mean, gain, bias) =
             (self.mean.len(), &self.mean[..], &self.gain[..], self.bias.values());
-        let mut output = unwritten(values.len());
+        let mut output = arbitrary(values.len());
         shares_of(values, channels).fill(&mut output, channels, |rows, output| {
             let values = rows_of(values, &rows, channels);
             let shortcut = shortcut.map(|shortcut| rows_of(shortcut, &rows, channels));
@@ -227,13 +241,14 @@ mod tests {
     fn matches_plain_burn() {
         for_many_cases(100, |case| {
             let dims = [case.size(6), 2 + case.size(20), 1 + case.size(20), case.size(70)];
-            let (input, finish) = (case.tensor(dims), case.whole_finish(dims));
+            let (input, epilogue) = (case.tensor(dims), case.whole_epilogue(dims));
             case.compare([batch_norm, plain], |run| {
-                run(input.get() + 1.0, 1e-5, finish.get()).output
+                run(input.get() + 1.0, 1e-5, epilogue.get()).output
             });
             // Far from zero, where a careless variance loses its digits.
-            let [tuned, plain] = case
-                .run_both([batch_norm, plain], |run| run(input.get() + 100.0, 1e-5, finish.get()));
+            let [tuned, plain] = case.run_both([batch_norm, plain], |run| {
+                run(input.get() + 100.0, 1e-5, epilogue.get())
+            });
             assert_close(tuned.mean, plain.mean, "mean");
             assert_close(tuned.variance, plain.variance, "variance");
         });

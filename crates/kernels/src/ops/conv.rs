@@ -3,11 +3,11 @@
 use burn::tensor::ops::ConvOptions;
 use burn::tensor::{Tensor, module};
 
-use super::finish::{CpuSum, Finish};
+use super::epilogue::{CpuSum, Epilogue};
 use super::linear::FloatRows;
 use super::window::{Geometry, Window};
 use crate::bridge::{Array, Parent, Storage};
-use crate::cpu::finish::Epilogue;
+use crate::cpu::epilogue::CpuEpilogue;
 use crate::cpu::matrix::Matrix;
 use crate::cpu::pack::to_rows;
 use crate::cpu::{depthwise, patches, winograd};
@@ -15,23 +15,29 @@ use crate::is_tuned;
 use crate::stand_in::permute;
 
 /// Convolves `input [batch, height, width, channels]` with `weight [outputs, size, size, channels]`.
-pub fn conv(input: Tensor<4>, weight: Tensor<4>, window: Window, finish: Finish<4>) -> Tensor<4> {
+pub fn conv(
+    input: Tensor<4>,
+    weight: Tensor<4>,
+    window: Window,
+    epilogue: Epilogue<4>,
+) -> Tensor<4> {
     let shape = Geometry::new(input.dims(), window);
     assert_eq!(
         weight.dims()[1..],
         [window.size, window.size, shape.channels],
         "the weight does not fit the input"
     );
+    epilogue.assert_fits(shape.output_dims(weight.dims()[0]));
     #[cfg(feature = "wgpu")]
     if crate::is_gpu(&input.device()) {
-        return crate::gpu::conv::conv(input, weight, shape, finish);
+        return crate::gpu::conv::conv(input, weight, shape, epilogue);
     }
     if !is_tuned(&input.device()) {
-        return plain(input, weight, window, finish);
+        return plain(input, weight, window, epilogue);
     }
     match window == Window::tiling(1) {
-        true => finish.run(FloatRows::of(&input), Parent::of(&input), weight),
-        false => finish.run(Full { shape, input: Array::of(&input) }, Parent::of(&input), weight),
+        true => epilogue.run(FloatRows::of(&input), Parent::of(&input), weight),
+        false => epilogue.run(Full { shape, input: Array::of(&input) }, Parent::of(&input), weight),
     }
 }
 
@@ -40,7 +46,7 @@ pub fn depthwise_conv(
     input: Tensor<4>,
     weight: Tensor<4>,
     window: Window,
-    finish: Finish<4>,
+    epilogue: Epilogue<4>,
 ) -> Tensor<4> {
     let shape = Geometry::new(input.dims(), window);
     assert_eq!(
@@ -48,23 +54,24 @@ pub fn depthwise_conv(
         [shape.channels, window.size, window.size, 1],
         "the weight does not fit the input"
     );
+    epilogue.assert_fits(shape.output_dims(weight.dims()[0]));
     #[cfg(feature = "wgpu")]
     if crate::is_gpu(&input.device()) {
-        return crate::gpu::depthwise::depthwise_conv(input, weight, shape, finish);
+        return crate::gpu::depthwise::depthwise_conv(input, weight, shape, epilogue);
     }
     match is_tuned(&input.device()) && depthwise::suits(window) {
         true => {
-            finish.run(Depthwise { shape, input: Array::of(&input) }, Parent::of(&input), weight)
+            epilogue.run(Depthwise { shape, input: Array::of(&input) }, Parent::of(&input), weight)
         }
-        false => plain(input, weight, window, finish),
+        false => plain(input, weight, window, epilogue),
     }
 }
 
-fn plain(input: Tensor<4>, weight: Tensor<4>, window: Window, finish: Finish<4>) -> Tensor<4> {
+fn plain(input: Tensor<4>, weight: Tensor<4>, window: Window, epilogue: Epilogue<4>) -> Tensor<4> {
     let groups = input.dims()[3] / weight.dims()[3];
     let options = ConvOptions::new([window.stride; 2], [window.padding; 2], [1, 1], groups);
     let sums = module::conv2d(channels_first(input), channels_first(weight), None, options);
-    finish.apply(channels_last(sums))
+    epilogue.apply(channels_last(sums))
 }
 
 pub(crate) fn channels_first(pictures: Tensor<4>) -> Tensor<4> {
@@ -81,7 +88,7 @@ struct Full {
 }
 
 impl CpuSum for Full {
-    fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array {
+    fn forward(&self, weights: Matrix, epilogue: CpuEpilogue) -> Array {
         let outputs = weights.dims()[0];
         let forward =
             if winograd::suits(self.shape, outputs) { winograd::forward } else { patches::forward };
@@ -121,7 +128,7 @@ struct Depthwise {
 }
 
 impl CpuSum for Depthwise {
-    fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array {
+    fn forward(&self, weights: Matrix, epilogue: CpuEpilogue) -> Array {
         let output = depthwise::forward(
             self.shape,
             self.input.values(),
@@ -150,7 +157,7 @@ mod tests {
     use super::*;
     use crate::testing::{Case, for_many_cases};
 
-    type Convolution = fn(Tensor<4>, Tensor<4>, Window, Finish<4>) -> Tensor<4>;
+    type Convolution = fn(Tensor<4>, Tensor<4>, Window, Epilogue<4>) -> Tensor<4>;
 
     fn check(
         case: &mut Case,
@@ -162,8 +169,8 @@ mod tests {
         let dims = case.pictures_for(window, channels);
         let (input, weight) =
             (case.tensor(dims), case.weight([outputs, window.size, window.size, inputs]));
-        let finish = case.finish(Geometry::new(dims, window).output_dims(outputs));
-        case.compare([tuned, plain], |run| run(input.get(), weight.get(), window, finish.get()));
+        let epilogue = case.epilogue(Geometry::new(dims, window).output_dims(outputs));
+        case.compare([tuned, plain], |run| run(input.get(), weight.get(), window, epilogue.get()));
     }
 
     #[test]

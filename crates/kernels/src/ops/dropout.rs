@@ -2,17 +2,11 @@
 //!
 //! Burn's own draws from the device's generator, whose state a checkpoint cannot hold.
 
-use burn::tensor::{Int, Tensor, TensorData};
+use burn::tensor::{Tensor, TensorData};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-/// What decides a step's masks.
-#[derive(Clone, Default)]
-pub struct Seed {
-    pub value: u64,
-    /// On a GPU, words that open with the value, low half first. A replayed step reads these.
-    pub on_device: Option<Tensor<1, Int>>,
-}
+use crate::Seed;
 
 /// Zeroes values at random, and scales the rest to keep the mean. Each `layer` gets its own mask.
 pub fn dropout<const D: usize>(

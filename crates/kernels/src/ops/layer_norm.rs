@@ -2,8 +2,9 @@
 
 use burn::tensor::Tensor;
 
+use super::epilogue::assert_one_a_column;
 use crate::bridge::{Array, Storage};
-use crate::cpu::memory::unwritten;
+use crate::cpu::memory::arbitrary;
 use crate::cpu::simd::*;
 use crate::cpu::threads::{MEMORY_COST, Shares};
 use crate::is_tuned;
@@ -15,6 +16,7 @@ pub fn layer_norm<const D: usize>(
     bias: Tensor<1>,
     epsilon: f32,
 ) -> Tensor<D> {
+    assert_one_a_column([Some(&scale), Some(&bias)], input.dims()[D - 1]);
     let is_training = input.is_autodiff() || scale.is_autodiff() || bias.is_autodiff();
     #[cfg(feature = "wgpu")]
     if crate::is_gpu(&input.device()) && !is_training {
@@ -26,7 +28,7 @@ pub fn layer_norm<const D: usize>(
     let (dims, columns) = (input.dims(), input.dims()[D - 1]);
     let (input, scale, bias) = (Array::take(input), Array::take(scale), Array::take(bias));
     let (input, scale, bias) = (input.values(), scale.values(), bias.values());
-    let mut output = unwritten(input.len());
+    let mut output = arbitrary(input.len());
     Shares::new(input.len() / columns, input.len() * MEMORY_COST).fill(&mut output, columns, |rows, output| {
         vectorized!(simd => for (row, output) in rows.zip(output.chunks_mut(columns)) {
             let row = &input[row * columns..][..columns];

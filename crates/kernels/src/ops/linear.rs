@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use burn::tensor::{Device, Shape, Tensor, TensorData, module};
 
-use super::finish::{CpuSum, Finish};
+use super::epilogue::{CpuSum, Epilogue};
 use crate::bridge::{Array, Parent, Storage};
 use crate::cpu::dot::dot_products;
-use crate::cpu::finish::Epilogue;
+use crate::cpu::epilogue::CpuEpilogue;
 use crate::cpu::matrix::{Block, Matrix};
 use crate::cpu::pack::to_rows;
 use crate::cpu::product::{Cut, deep_product, product};
@@ -20,29 +20,37 @@ use crate::{is_tuned, stand_in};
 const FEW_OUTPUTS: usize = 32;
 
 /// `input [.., features]` times `weight [outputs, features]`, giving `[.., outputs]`.
-pub fn linear<const D: usize>(input: Tensor<D>, weight: Tensor<2>, finish: Finish<D>) -> Tensor<D> {
-    assert_eq!(input.dims()[D - 1], weight.dims()[1], "the weight does not fit the input");
+pub fn linear<const D: usize>(
+    input: Tensor<D>,
+    weight: Tensor<2>,
+    epilogue: Epilogue<D>,
+) -> Tensor<D> {
+    let mut dims = input.dims();
+    assert_eq!(dims[D - 1], weight.dims()[1], "the weight does not fit the input");
+    dims[D - 1] = weight.dims()[0];
+    epilogue.assert_fits(dims);
     #[cfg(feature = "wgpu")]
     if crate::is_gpu(&input.device()) {
-        return crate::gpu::dense::linear(input, weight, finish);
+        return crate::gpu::dense::linear(input, weight, epilogue);
     }
     match is_tuned(&input.device()) {
-        true => finish.run(FloatRows::of(&input), Parent::of(&input), weight),
-        false => plain(input, weight, finish),
+        true => epilogue.run(FloatRows::of(&input), Parent::of(&input), weight),
+        false => plain(input, weight, epilogue),
     }
 }
 
 /// [`linear`] on bytes, which are a quarter of the memory to read.
-pub fn byte_linear(input: &ByteRows, weight: Tensor<2>, finish: Finish<2>) -> Tensor<2> {
+pub fn byte_linear(input: &ByteRows, weight: Tensor<2>, epilogue: Epilogue<2>) -> Tensor<2> {
     assert_eq!(input.columns, weight.dims()[1], "the weight does not fit the input");
+    epilogue.assert_fits([input.rows.len(), weight.dims()[0]]);
     #[cfg(feature = "wgpu")]
     if let Some(stored) = &input.on_gpu {
-        return crate::gpu::dense::byte_linear(stored, weight, finish);
+        return crate::gpu::dense::byte_linear(stored, weight, epilogue);
     }
     let device = weight.device();
     match is_tuned(&device) && is_quicker_as_bytes(input.matrix(), weight.dims()[0]) {
-        true => finish.run(input.clone(), Parent::CONSTANT, weight),
-        false => linear(input.to_tensor(&device), weight, finish),
+        true => epilogue.run(input.clone(), Parent::CONSTANT, weight),
+        false => linear(input.to_tensor(&device), weight, epilogue),
     }
 }
 
@@ -51,8 +59,8 @@ fn is_quicker_as_bytes(input: Matrix<u8>, outputs: usize) -> bool {
     outputs < FEW_OUTPUTS || sparse::cost(input, outputs) < 1.0
 }
 
-fn plain<const D: usize>(input: Tensor<D>, weight: Tensor<2>, finish: Finish<D>) -> Tensor<D> {
-    finish.apply(module::linear(input, stand_in::permute(weight, [1, 0]), None))
+fn plain<const D: usize>(input: Tensor<D>, weight: Tensor<2>, epilogue: Epilogue<D>) -> Tensor<D> {
+    epilogue.apply(module::linear(input, stand_in::permute(weight, [1, 0]), None))
 }
 
 /// Some rows of a matrix of bytes, each standing for its value over `divisor`.
@@ -63,7 +71,7 @@ pub struct ByteRows {
     columns: usize,
     divisor: f32,
     #[cfg(feature = "wgpu")]
-    on_gpu: Option<crate::gpu::Stored>,
+    on_gpu: Option<crate::gpu::DevicePictures>,
 }
 
 impl ByteRows {
@@ -79,7 +87,7 @@ impl ByteRows {
         #[cfg(feature = "wgpu")]
         let on_gpu = crate::is_gpu(device).then(|| {
             let bytes = &bytes[rows.start * columns..rows.end * columns];
-            crate::gpu::Stored::bytes(bytes, columns, divisor, device)
+            crate::gpu::DevicePictures::bytes(bytes, columns, divisor, device)
         });
         Self {
             bytes,
@@ -112,7 +120,7 @@ impl ByteRows {
 
 /// Only where [`is_quicker_as_bytes`].
 impl CpuSum for ByteRows {
-    fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array {
+    fn forward(&self, weights: Matrix, epilogue: CpuEpilogue) -> Array {
         let sums = match weights.dims()[0] < FEW_OUTPUTS {
             true => dot_products(self.matrix(), weights, |block| epilogue.apply(block)),
             false => {
@@ -151,16 +159,16 @@ impl FloatRows {
 }
 
 impl CpuSum for FloatRows {
-    fn forward(&self, weights: Matrix, epilogue: Epilogue) -> Array {
+    fn forward(&self, weights: Matrix, epilogue: CpuEpilogue) -> Array {
         let [outputs, features] = weights.dims();
         let input = Matrix::new(self.rows.values(), features);
-        let finish = |block: &mut Block| epilogue.apply(block);
+        let then = |block: &mut Block| epilogue.apply(block);
         let sums = if outputs < FEW_OUTPUTS && features >= 4 * outputs {
-            dot_products(input, weights, finish)
+            dot_products(input, weights, then)
         } else if self.is_training {
-            quickest_product(input, weights.transposed(), &finish)
+            quickest_product(input, weights.transposed(), &then)
         } else {
-            product(input, weights.transposed(), finish)
+            product(input, weights.transposed(), then)
         };
         let mut shape: Shape = self.rows.shape();
         let last = shape.num_dims() - 1;
@@ -226,10 +234,10 @@ mod tests {
             let [batch, rows, features, outputs] = [3, 400, 700, 300].map(|most| case.size(most));
             let (input, weight) =
                 (case.tensor([batch, rows, features]), case.weight([outputs, features]));
-            let (finish, is_sparse) =
-                (case.finish([batch, rows, outputs]), case.pick([true, false]));
+            let (epilogue, is_sparse) =
+                (case.epilogue([batch, rows, outputs]), case.pick([true, false]));
             let input = || if is_sparse { relu(input.get() - 0.6) } else { input.get() };
-            case.compare([linear, plain], |run| run(input(), weight.get(), finish.get()));
+            case.compare([linear, plain], |run| run(input(), weight.get(), epilogue.get()));
         });
     }
 
@@ -248,10 +256,11 @@ mod tests {
                 Tensor::from_data(TensorData::new(floats, [rows, columns]), &Device::flex());
             let bytes =
                 ByteRows::new(bytes.into(), skipped..skipped + rows, columns, 255.0, &case.device);
-            let (weight, finish) = (case.weight([outputs, columns]), case.finish([rows, outputs]));
+            let (weight, epilogue) =
+                (case.weight([outputs, columns]), case.epilogue([rows, outputs]));
             case.compare([true, false], |tuned| match tuned {
-                true => byte_linear(&bytes, weight.get(), finish.get()),
-                false => plain(floats.clone(), weight.get(), finish.get()),
+                true => byte_linear(&bytes, weight.get(), epilogue.get()),
+                false => plain(floats.clone(), weight.get(), epilogue.get()),
             });
         });
     }

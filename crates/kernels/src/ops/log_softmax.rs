@@ -3,7 +3,7 @@
 use burn::tensor::{Tensor, activation};
 
 use crate::bridge::{Array, Parent, Storage, register};
-use crate::cpu::memory::unwritten;
+use crate::cpu::memory::arbitrary;
 use crate::cpu::simd::*;
 use crate::cpu::threads::Shares;
 use crate::is_tuned;
@@ -43,7 +43,7 @@ pub(crate) fn largest<S: Simd>(simd: S, values: &[f32]) -> f32 {
 fn forward(input: &[f32], [rows, columns]: [usize; 2]) -> Vec<f32> {
     /// Rows go through each stage together, so that the CPU overlaps their long chains of steps.
     const BLOCK: usize = 64;
-    let mut output = unwritten(input.len());
+    let mut output = arbitrary(input.len());
     Shares::new(rows, input.len() * COST).fill(&mut output, columns, |rows, output| {
         let blocks = input[rows.start * columns..rows.end * columns].chunks(BLOCK * columns);
         vectorized!(simd => for (input, output) in blocks.zip(output.chunks_mut(BLOCK * columns)) {
@@ -70,7 +70,7 @@ fn forward(input: &[f32], [rows, columns]: [usize; 2]) -> Vec<f32> {
 }
 
 fn backward(output: &[f32], gradient: &[f32], [rows, columns]: [usize; 2]) -> Vec<f32> {
-    let mut result = unwritten(output.len());
+    let mut result = arbitrary(output.len());
     Shares::new(rows, output.len() * COST).fill(&mut result, columns, |rows, result| {
         vectorized!(simd => for (row, result) in rows.zip(result.chunks_mut(columns)) {
             let (output, gradient) = (&output[row * columns..][..columns], &gradient[row * columns..][..columns]);

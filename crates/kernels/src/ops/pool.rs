@@ -4,13 +4,14 @@ use burn::tensor::ops::MaxPoolOptions;
 use burn::tensor::{Tensor, module};
 
 use super::conv::{channels_first, channels_last};
+use super::epilogue::assert_one_a_column;
 use super::window::{Geometry, Window};
 use crate::bridge::{Array, Parent, Storage, register};
-use crate::cpu::finish::relu_backward;
-use crate::cpu::memory::{prefetch, unwritten};
+use crate::cpu::epilogue::relu_backward;
+use crate::cpu::memory::{arbitrary, prefetch};
 use crate::cpu::simd::*;
 use crate::cpu::threads::{MEMORY_COST, Shares};
-use crate::{Activation, Finish, is_tuned};
+use crate::{Activation, Epilogue, is_tuned};
 
 /// The largest value of each window, plus `bias`, then `activation`.
 ///
@@ -22,6 +23,7 @@ pub fn max_pool(
     activation: Activation,
 ) -> Tensor<4> {
     let shape = Geometry::new(input.dims(), window);
+    assert_one_a_column([bias.as_ref()], shape.channels);
     #[cfg(feature = "wgpu")]
     if crate::is_gpu(&input.device()) {
         return crate::gpu::pool::max_pool(input, shape, bias, activation);
@@ -59,7 +61,7 @@ fn plain(
         dilation: [1, 1],
         ceil_mode: false,
     };
-    Finish { bias, ..activation.into() }
+    Epilogue { bias, ..activation.into() }
         .apply(channels_last(module::max_pool2d(channels_first(input), options)))
 }
 
@@ -75,7 +77,7 @@ fn forward(
     let row_len = width * channels;
     let remembered_len = if remember { row_len } else { 0 };
     let rows = shape.batch * height;
-    let (mut output, mut winners) = (unwritten(rows * row_len), unwritten(rows * remembered_len));
+    let (mut output, mut winners) = (arbitrary(rows * row_len), arbitrary(rows * remembered_len));
     let floor = if rectify { 0.0 } else { f32::NEG_INFINITY };
 
     let shares = Shares::new(rows, input.len() * MEMORY_COST);
@@ -113,7 +115,7 @@ fn backward(shape: Geometry, winners: &[f32], gradient: &[f32]) -> Vec<f32> {
     // Windows that cover each pixel exactly once need no cleared buffer to add to.
     let covers_once = shape.window == Window::tiling(size)
         && [height * size, width * size] == [shape.height, shape.width];
-    let mut result = unwritten(shape.batch * shape.picture_len());
+    let mut result = arbitrary(shape.batch * shape.picture_len());
     Shares::new(shape.batch, result.len() * MEMORY_COST).fill(&mut result, shape.picture_len(), |pictures, result| {
         for (picture, result) in pictures.zip(result.chunks_mut(shape.picture_len())) {
             if !covers_once {

@@ -7,7 +7,7 @@ use burn::module::{Module, Param};
 use burn::tensor::module::interpolate;
 use burn::tensor::ops::{InterpolateMode, InterpolateOptions};
 use burn::tensor::{Device, Tensor, TensorData};
-use purr_kernels::{Activation, Finish, Window, attention, layer_norm};
+use purr_kernels::{Activation, Epilogue, Window, attention, layer_norm};
 
 use crate::Init;
 use crate::layers::{Conv, Dense};
@@ -17,7 +17,7 @@ pub const WIDTH: usize = 384;
 pub const MLP_WIDTH: usize = 4 * WIDTH;
 pub const TOKENS: usize = GRID * GRID + 1;
 const PATCH: usize = 14;
-const GRID: usize = super::SIDE / PATCH;
+const GRID: usize = 16;
 const DEPTH: usize = 12;
 const HEADS: usize = 6;
 
@@ -44,7 +44,8 @@ impl DinoV2 {
     /// `[batch, 224, 224, 3]` to `[batch, 384]`
     pub fn forward(&self, pictures: Tensor<4>) -> Tensor<2> {
         let (batch, device) = (pictures.dims()[0], pictures.device());
-        let patches: Tensor<3> = self.projection.forward(pictures, Finish::default()).flatten(1, 2);
+        let patches: Tensor<3> =
+            self.projection.forward(pictures, Epilogue::default()).flatten(1, 2);
         let first = |tokens: Tensor<3>| tokens.select(1, Tensor::from_ints([0], &device));
         // One class token a picture, made without naming the batch size, which an export leaves open.
         let class_tokens = first(patches.clone()) * 0.0 + self.cls_token.val();
@@ -96,7 +97,7 @@ impl Block {
     fn attend(&self, tokens: Tensor<3>) -> Tensor<3> {
         let normal = self.norm1.forward(tokens.clone());
         let inputs = [&self.query, &self.key, &self.value]
-            .map(|layer| layer.apply(normal.clone(), Finish::default()));
+            .map(|layer| layer.apply(normal.clone(), Epilogue::default()));
         self.output.apply(attention(inputs, HEADS), added_to(tokens, &self.layer_scale1))
     }
 
@@ -107,8 +108,8 @@ impl Block {
     }
 }
 
-fn added_to(tokens: Tensor<3>, scale: &Param<Tensor<1>>) -> Finish<3> {
-    Finish { scale: Some(scale.val()), shortcut: Some(tokens), ..Finish::default() }
+fn added_to(tokens: Tensor<3>, scale: &Param<Tensor<1>>) -> Epilogue<3> {
+    Epilogue { scale: Some(scale.val()), shortcut: Some(tokens), ..Epilogue::default() }
 }
 
 #[derive(Module, Debug)]

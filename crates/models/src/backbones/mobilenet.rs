@@ -3,7 +3,7 @@
 use burn::module::Module;
 use burn::tensor::Tensor;
 use purr_kernels::Activation::{self, HardSigmoid, HardSwish, Relu};
-use purr_kernels::{Finish, Window};
+use purr_kernels::{Epilogue, Window};
 
 use crate::Init;
 use crate::layers::{BatchNorm, Conv, global_average, one_by_one};
@@ -14,7 +14,7 @@ const LAST_WIDTH: usize = 960;
 const POINTWISE: Window = Window::tiling(1);
 
 /// Inverted residual blocks that share an output width. The first one takes the stride.
-struct Stage {
+struct StageConfig {
     size: usize,
     stride: usize,
     outputs: usize,
@@ -25,12 +25,12 @@ struct Stage {
 }
 
 #[rustfmt::skip]
-const STAGES: [Stage; 5] = [
-    Stage { size: 3, stride: 2, outputs: 24,  expanded: &[64, 72],             excites: false, activation: Relu },
-    Stage { size: 5, stride: 2, outputs: 40,  expanded: &[72, 120, 120],       excites: true,  activation: Relu },
-    Stage { size: 3, stride: 2, outputs: 80,  expanded: &[240, 200, 184, 184], excites: false, activation: HardSwish },
-    Stage { size: 3, stride: 1, outputs: 112, expanded: &[480, 672],           excites: true,  activation: HardSwish },
-    Stage { size: 5, stride: 2, outputs: 160, expanded: &[672, 960, 960],      excites: true,  activation: HardSwish },
+const STAGES: [StageConfig; 5] = [
+    StageConfig { size: 3, stride: 2, outputs: 24,  expanded: &[64, 72],             excites: false, activation: Relu },
+    StageConfig { size: 5, stride: 2, outputs: 40,  expanded: &[72, 120, 120],       excites: true,  activation: Relu },
+    StageConfig { size: 3, stride: 2, outputs: 80,  expanded: &[240, 200, 184, 184], excites: false, activation: HardSwish },
+    StageConfig { size: 3, stride: 1, outputs: 112, expanded: &[480, 672],           excites: true,  activation: HardSwish },
+    StageConfig { size: 5, stride: 2, outputs: 160, expanded: &[672, 960, 960],      excites: true,  activation: HardSwish },
 ];
 
 #[derive(Module, Debug)]
@@ -123,7 +123,7 @@ impl Separable {
         let filtered = self.conv_dw.forward(input.clone(), self.bn1.folded(Relu));
         self.conv_pw.forward(
             filtered,
-            self.bn2.folded(Finish { shortcut: Some(input), ..Finish::default() }),
+            self.bn2.folded(Epilogue { shortcut: Some(input), ..Epilogue::default() }),
         )
     }
 }
@@ -144,7 +144,7 @@ struct InvertedResidual {
 }
 
 impl InvertedResidual {
-    fn new(stage: &Stage, index: usize, inputs: usize, init: &mut Init) -> Self {
+    fn new(stage: &StageConfig, index: usize, inputs: usize, init: &mut Init) -> Self {
         let (expanded, stride) = (stage.expanded[index], if index == 0 { stage.stride } else { 1 });
         Self {
             conv_pw: Conv::new(inputs, expanded, POINTWISE, init),
@@ -166,7 +166,7 @@ impl InvertedResidual {
         if let Some(se) = &self.se {
             x = se.forward(x);
         }
-        self.conv_pwl.forward(x, self.bn3.folded(Finish { shortcut, ..Finish::default() }))
+        self.conv_pwl.forward(x, self.bn3.folded(Epilogue { shortcut, ..Epilogue::default() }))
     }
 }
 

@@ -10,7 +10,7 @@ mod resnet;
 
 use burn::module::Module;
 use burn::tensor::{Tensor, TensorData};
-use purr_data::{Fit, Preparation, Scale, Shape};
+use purr_pictures::{Framing, Preparation, Scale, Shape};
 
 use self::{dinov2::DinoV2, mobilenet::MobileNetV3, resnet::ResNet18};
 use crate::{Footprint, Init};
@@ -77,14 +77,15 @@ impl BackboneKind {
 
     /// The centre crop on which all three are published.
     pub fn preparation(self) -> Preparation {
-        Preparation {
-            shape: Shape { height: SIDE, width: SIDE, channels: 3 },
-            fit: Fit::Crop { kept: 0.875 },
-            scale: Scale::Levels { divisor: 255.0 },
-        }
+        Preparation::new(
+            Shape { height: SIDE, width: SIDE, channels: 3 },
+            Framing::Crop { kept: 0.875 },
+            Scale::Levels { divisor: 255.0 },
+        )
     }
 
-    pub(crate) fn build(self, init: &mut Init) -> Backbone {
+    /// With random weights.
+    pub fn build(self, init: &mut Init) -> Backbone {
         match self {
             Self::DinoV2 => Backbone::DinoV2(DinoV2::new(init)),
             Self::MobileNetV3 => Backbone::MobileNetV3(MobileNetV3::new(init)),

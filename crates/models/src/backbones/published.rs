@@ -1,17 +1,19 @@
-//! Fetching the published weights, and bringing them from PyTorch's layout to ours.
+//! The published weights, and bringing them from PyTorch's layout to ours.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use burn::module::Module;
 use burn::tensor::{Device, Tensor};
-use purr_data::Progress;
 
 use super::{Backbone, BackboneKind, dinov2};
 use crate::{Error, Init, Result, tensor_file, weights};
 
+/// The published classifiers, and what only pretraining used.
+const NOT_FOR_FEATURES: [&str; 3] = ["fc.", "classifier.", "embeddings.mask_token"];
+
 impl BackboneKind {
     /// The repository on Hugging Face, its revision, and the SHA-256 of its `model.safetensors`.
-    fn source(self) -> [&'static str; 3] {
+    pub fn source(self) -> [&'static str; 3] {
         match self {
             Self::DinoV2 => [
                 "facebook/dinov2-small",
@@ -31,15 +33,10 @@ impl BackboneKind {
         }
     }
 
-    /// The published weights' file, downloaded into Hugging Face's cache unless it is there.
-    pub fn download(self, progress: Progress) -> Result<PathBuf> {
-        let [repository, revision, sha256] = self.source();
-        Ok(purr_data::hub_file(repository, revision, "model.safetensors", sha256, progress)?)
-    }
-
     /// The backbone with the weights of a file in the published layout.
     pub fn pretrained(self, file: &Path, device: &Device) -> Result<Backbone> {
         let mut tensors = tensor_file::read(file)?;
+        tensors.retain(|name, _| !NOT_FOR_FEATURES.iter().any(|start| name.starts_with(start)));
         for data in tensors.values_mut().filter(|data| data.rank() == 4) {
             *data = Tensor::<4>::from_data(data.clone(), &Device::flex())
                 .permute([0, 2, 3, 1])

@@ -3,7 +3,7 @@
 use burn::module::Module;
 use burn::tensor::Tensor;
 use purr_kernels::Activation::{self, Relu};
-use purr_kernels::{Finish, Window, max_pool};
+use purr_kernels::{Epilogue, Window, max_pool};
 
 use crate::Init;
 use crate::layers::{BatchNorm, Conv, global_average, one_by_one};
@@ -80,6 +80,6 @@ impl Block {
             None => input,
         };
         self.conv2
-            .forward(halfway, self.bn2.folded(Finish { shortcut: Some(shortcut), ..Relu.into() }))
+            .forward(halfway, self.bn2.folded(Epilogue { shortcut: Some(shortcut), ..Relu.into() }))
     }
 }

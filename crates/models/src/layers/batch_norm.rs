@@ -2,7 +2,7 @@
 
 use burn::module::{Module, Param, RunningState};
 use burn::tensor::Tensor;
-use purr_kernels::{Finish, batch_norm, update_average};
+use purr_kernels::{Epilogue, InPlace, batch_norm, update_average};
 
 use crate::Init;
 
@@ -30,20 +30,26 @@ impl BatchNorm {
     }
 
     /// Normalizes by the batch's own statistics, and remembers them.
-    pub fn forward_learning(&self, pictures: Tensor<4>, then: Finish<4>) -> Tensor<4> {
+    pub fn forward_learning(
+        &self,
+        pictures: Tensor<4>,
+        then: Epilogue<4>,
+        in_place: &InPlace,
+    ) -> Tensor<4> {
         let count = pictures.dims()[..3].iter().product::<usize>() as f32;
-        let finish = Finish { scale: Some(self.weight.val()), bias: Some(self.bias.val()), ..then };
-        let normalized = batch_norm(pictures, EPSILON, finish);
+        let epilogue =
+            Epilogue { scale: Some(self.weight.val()), bias: Some(self.bias.val()), ..then };
+        let normalized = batch_norm(pictures, EPSILON, epilogue);
         let unbias = count / (count - 1.0).max(1.0);
-        update_average(&self.running_mean, normalized.mean, 1.0, MOMENTUM);
-        update_average(&self.running_var, normalized.variance, unbias, MOMENTUM);
+        update_average(&self.running_mean, normalized.mean, [1.0, MOMENTUM], in_place);
+        update_average(&self.running_var, normalized.variance, [unbias, MOMENTUM], in_place);
         normalized.output
     }
 
     /// With its statistics fixed, batch norm is only a scale and a bias for the convolution before it.
-    pub fn folded(&self, then: impl Into<Finish<4>>) -> Finish<4> {
+    pub fn folded(&self, then: impl Into<Epilogue<4>>) -> Epilogue<4> {
         let scale = self.weight.val() / (self.running_var.value() + EPSILON).sqrt();
         let bias = self.bias.val() - self.running_mean.value() * scale.clone();
-        Finish { scale: Some(scale), bias: Some(bias), ..then.into() }
+        Epilogue { scale: Some(scale), bias: Some(bias), ..then.into() }
     }
 }

@@ -2,7 +2,7 @@
 
 use burn::module::{Module, Param};
 use burn::tensor::Tensor;
-use purr_kernels::{Activation, Finish, Window, conv, depthwise_conv, max_pool};
+use purr_kernels::{Activation, Epilogue, Window, conv, depthwise_conv, max_pool};
 
 use super::RELU_GAIN;
 use crate::Init;
@@ -36,9 +36,10 @@ impl Conv {
     }
 
     /// `[batch, height, width, inputs]` to `[batch, height, width, outputs]`, less what the stride skips.
-    pub fn forward(&self, pictures: Tensor<4>, finish: Finish<4>) -> Tensor<4> {
-        let finish = Finish { bias: self.bias.as_ref().map(Param::val).or(finish.bias), ..finish };
-        self.convolve(pictures, finish)
+    pub fn forward(&self, pictures: Tensor<4>, epilogue: Epilogue<4>) -> Tensor<4> {
+        let epilogue =
+            Epilogue { bias: self.bias.as_ref().map(Param::val).or(epilogue.bias), ..epilogue };
+        self.convolve(pictures, epilogue)
     }
 
     /// Followed by max pooling, which goes before the bias and a rising `activation` to spare them work.
@@ -49,15 +50,15 @@ impl Conv {
         activation: Activation,
     ) -> Tensor<4> {
         max_pool(
-            self.convolve(pictures, Finish::default()),
+            self.convolve(pictures, Epilogue::default()),
             pool,
             self.bias.as_ref().map(Param::val),
             activation,
         )
     }
 
-    fn convolve(&self, pictures: Tensor<4>, finish: Finish<4>) -> Tensor<4> {
+    fn convolve(&self, pictures: Tensor<4>, epilogue: Epilogue<4>) -> Tensor<4> {
         let convolve = if self.depthwise { depthwise_conv } else { conv };
-        convolve(pictures, self.weight.val(), self.window, finish)
+        convolve(pictures, self.weight.val(), self.window, epilogue)
     }
 }

@@ -2,7 +2,7 @@
 
 use burn::module::Module;
 use burn::tensor::Tensor;
-use purr_kernels::{Finish, Window};
+use purr_kernels::{Epilogue, InPlace, Window};
 
 use super::{BatchNorm, Conv};
 use crate::Init;
@@ -22,11 +22,13 @@ impl ConvNorm {
     }
 
     /// `[batch, height, width, inputs]` to `[batch, height, width, outputs]`
-    pub fn forward(&self, pictures: Tensor<4>, then: Finish<4>) -> Tensor<4> {
+    pub fn forward(&self, pictures: Tensor<4>, then: Epilogue<4>, in_place: &InPlace) -> Tensor<4> {
         match self.norm.weight.val().is_require_grad() {
-            true => {
-                self.norm.forward_learning(self.conv.forward(pictures, Finish::default()), then)
-            }
+            true => self.norm.forward_learning(
+                self.conv.forward(pictures, Epilogue::default()),
+                then,
+                in_place,
+            ),
             false => self.conv.forward(pictures, self.norm.folded(then)),
         }
     }

@@ -2,7 +2,7 @@
 
 use burn::module::{Module, Param};
 use burn::tensor::Tensor;
-use purr_kernels::{Activation, Finish, byte_linear, linear};
+use purr_kernels::{Activation, Epilogue, byte_linear, linear};
 
 use crate::batch::Form;
 use crate::{Batch, Init};
@@ -43,15 +43,15 @@ impl Dense {
     }
 
     /// `[.., inputs]` to `[.., outputs]`. The bias is scaled along with the sum.
-    pub fn apply<const D: usize>(&self, input: Tensor<D>, finish: Finish<D>) -> Tensor<D> {
-        linear(input, self.weight.val(), self.with_bias(finish))
+    pub fn apply<const D: usize>(&self, input: Tensor<D>, epilogue: Epilogue<D>) -> Tensor<D> {
+        linear(input, self.weight.val(), self.with_bias(epilogue))
     }
 
-    fn with_bias<const D: usize>(&self, finish: Finish<D>) -> Finish<D> {
-        let bias = self.bias.as_ref().map(|bias| match &finish.scale {
+    fn with_bias<const D: usize>(&self, epilogue: Epilogue<D>) -> Epilogue<D> {
+        let bias = self.bias.as_ref().map(|bias| match &epilogue.scale {
             Some(scale) => bias.val() * scale.clone(),
             None => bias.val(),
         });
-        Finish { bias, ..finish }
+        Epilogue { bias, ..epilogue }
     }
 }

@@ -1,8 +1,8 @@
 //! Any one hidden layer.
 
 use burn::module::Module;
-use purr_data::Shape;
-use purr_kernels::{Activation, Seed, Window, max_pool};
+use purr_kernels::{Activation, StepContext, Window, max_pool};
+use purr_pictures::Shape;
 
 use super::dropout::Dropout;
 use super::residual::Residual;
@@ -47,8 +47,13 @@ impl Layer {
         }
     }
 
-    /// Runs the layers in turn. Dropout acts only with a seed.
-    pub fn forward_all(mut layers: &[Self], mut batch: Batch, seed: Option<&Seed>) -> Batch {
+    /// Runs the layers in turn. Dropout acts only in training.
+    pub fn forward_all(
+        mut layers: &[Self],
+        mut batch: Batch,
+        step: &StepContext,
+        is_training: bool,
+    ) -> Batch {
         use Activation::Relu;
 
         while let Some(layer) = layers.split_off_first() {
@@ -59,17 +64,21 @@ impl Layer {
                     conv.forward_pooled(batch.pictures(), SQUARES, Relu).into()
                 }
                 (Self::Conv(conv), _) => conv.forward(batch.pictures(), Relu.into()).into(),
-                (Self::ConvNorm(conv), _) => conv.forward(batch.pictures(), Relu.into()).into(),
-                (Self::Residual(block), _) => block.forward(batch.pictures()).into(),
+                (Self::ConvNorm(conv), _) => {
+                    conv.forward(batch.pictures(), Relu.into(), &step.in_place).into()
+                }
+                (Self::Residual(block), _) => {
+                    block.forward(batch.pictures(), &step.in_place).into()
+                }
                 (Self::Dense(dense), _) => dense.forward(batch, Relu).into(),
                 (Self::Pool(Pool { global: true }), _) => global_average(batch.pictures()).into(),
                 (Self::Pool(_), _) => {
                     max_pool(batch.pictures(), SQUARES, None, Activation::None).into()
                 }
-                (Self::Dropout(dropout), _) => match seed {
-                    Some(seed) => dropout.forward(batch.pictures(), seed, layers.len()).into(),
-                    None => batch,
-                },
+                (Self::Dropout(dropout), _) if is_training => {
+                    dropout.forward(batch.pictures(), &step.seed, layers.len()).into()
+                }
+                (Self::Dropout(_), _) => batch,
             };
         }
         batch

@@ -2,7 +2,7 @@
 
 use burn::module::Module;
 use burn::tensor::Tensor;
-use purr_kernels::{Activation::Relu, Finish};
+use purr_kernels::{Activation::Relu, Epilogue, InPlace};
 
 use super::ConvNorm;
 use crate::Init;
@@ -25,12 +25,12 @@ impl Residual {
     }
 
     /// `[batch, height, width, inputs]` to `[batch, height, width, outputs]`
-    pub fn forward(&self, pictures: Tensor<4>) -> Tensor<4> {
-        let halfway = self.first.forward(pictures.clone(), Relu.into());
+    pub fn forward(&self, pictures: Tensor<4>, in_place: &InPlace) -> Tensor<4> {
+        let halfway = self.first.forward(pictures.clone(), Relu.into(), in_place);
         let shortcut = match &self.shortcut {
-            Some(widen) => widen.forward(pictures, Finish::default()),
+            Some(widen) => widen.forward(pictures, Epilogue::default(), in_place),
             None => pictures,
         };
-        self.second.forward(halfway, Finish { shortcut: Some(shortcut), ..Relu.into() })
+        self.second.forward(halfway, Epilogue { shortcut: Some(shortcut), ..Relu.into() }, in_place)
     }
 }

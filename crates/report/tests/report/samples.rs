@@ -43,6 +43,7 @@ pub fn run(learning_rate: f64, costs: &[f64]) -> Metrics {
         layers: vec![LayerSummary { name: "dense".into(), output: "1".into(), parameters: 12_289 }],
         learning_rate,
         steps: costs.len() * 100,
+        span: None,
         kept_step: costs.len() * 100,
         history: costs.iter().map(epoch).collect(),
         costs,

@@ -1,124 +1,128 @@
-//! The training loop, which every model shares.
+//! The training loop, which every model shares. `step.rs` is its heart, and `loss.rs` the cost.
 
 mod augment;
-mod batches;
 mod checkpoint;
-mod journal;
-pub mod loss;
+mod history;
+mod lesson;
+mod loader;
+mod loss;
+mod micro_batch;
+mod monitor;
 mod optimizer;
 mod random;
+mod readback;
 #[cfg(feature = "wgpu")]
 mod resident;
-mod room;
+mod sampler;
 mod schedule;
+mod step;
+mod targets;
 
-use std::path::Path;
-
-use burn::module::Module;
-use burn::optim::{GradientsAccumulator, GradientsParams};
 use burn::tensor::Device;
-use purr_kernels::Repeater;
+use purr_kernels::StepRunner;
 use purr_models::{Model, weights};
-use purr_report::{Cost, Epoch};
 
-use self::batches::Batches;
 use self::checkpoint::Checkpoints;
-pub(crate) use self::journal::is_better;
-use self::journal::{Journal, Verdict};
-use self::loss::cross_entropy;
+pub use self::history::Fitted;
+pub use self::lesson::{CheckpointFile, Lesson};
+use self::loader::{FullBatch, Gathering, Loader};
+pub use self::loss::{Targets, cross_entropy};
+use self::monitor::{Monitor, Status};
 use self::optimizer::Optimizer;
-use self::schedule::rate_at;
-use crate::{Error, Event, Examples, Observer, Recipe, Result};
-
-/// What to learn from, and how.
-#[derive(Clone, Copy)]
-pub struct Lesson<'a> {
-    pub recipe: &'a Recipe,
-    pub train: &'a Examples,
-    pub validation: Option<&'a Examples>,
-    /// Where to keep a checkpoint. If there is one already, training goes on from it.
-    pub checkpoint: Option<&'a Path>,
-    pub observer: &'a dyn Observer,
-}
-
-impl<'a> Lesson<'a> {
-    /// With no validation, no checkpoint and no observer.
-    pub fn new(recipe: &'a Recipe, train: &'a Examples) -> Self {
-        Self { recipe, train, validation: None, checkpoint: None, observer: &() }
-    }
-
-    /// Whether every step sees the very same pictures.
-    fn repeats_one_batch(&self) -> bool {
-        self.recipe.batch_size.batches_in(self.train.len()) == 1 && !self.recipe.augment.is_on()
-    }
-}
-
-/// A trained model, with the record of its training.
-pub struct Fitted<M> {
-    /// The best one on the validation examples, if there were any, else the last.
-    pub model: M,
-    pub steps: usize,
-    /// The steps that `model` has had.
-    pub kept_step: usize,
-    pub costs: Vec<Cost>,
-    pub history: Vec<Epoch>,
-    /// The time in steps alone, without validation and checkpoints.
-    pub step_seconds: f64,
-}
+use self::sampler::Sampler;
+use self::step::step;
+use self::targets::TargetEncoder;
+use crate::device::device_of;
+use crate::{Error, Event, Result};
 
 /// Trains `model` on the device that it is on.
 pub fn fit<M: Model>(model: M, lesson: Lesson) -> Result<Fitted<M>> {
-    lesson.recipe.check()?;
-    let recipe = lesson.recipe.completed(lesson.train);
-    let lesson = Lesson { recipe: &recipe, ..lesson };
-    let device = device_of(&model)?;
-    let batches = Batches::new(&model, lesson)?;
-    let at_once = batches.at_once();
+    lesson.check()?;
+    let recipe = &lesson.recipe.completed(lesson.train)?;
+    let (lesson, device) = (Lesson { recipe, ..lesson }, device_of(&model)?);
+    let encoder = TargetEncoder::new(recipe, lesson.train, count_outputs(&model, lesson, &device)?);
+    let micro_batch = micro_batch::size(model.footprint(), lesson, &device)?;
+    let run = || {
+        let loader = best_loader(lesson, micro_batch, encoder, device.clone().autodiff())?;
+        descend(model, Sampler::new(lesson, micro_batch), loader, lesson)
+    };
     let fitted = match purr_kernels::is_tuned(&device) {
-        true => purr_kernels::with_threads_awake(move || descend(model, batches, lesson)),
-        false => descend(model, batches, lesson),
+        true => purr_kernels::with_threads_awake(run),
+        false => run(),
     };
     lesson.observer.on(Event::Fitted);
-    fitted.map_err(|error| error.with_batch_of(at_once))
+    fitted.map_err(|error| error.with_batch_of(micro_batch))
 }
 
-fn descend<M: Model>(model: M, mut batches: Batches, lesson: Lesson) -> Result<Fitted<M>> {
+fn descend<M: Model>(
+    model: M,
+    mut sampler: Sampler,
+    mut loader: Box<dyn Loader + '_>,
+    lesson: Lesson,
+) -> Result<Fitted<M>> {
     let device = device_of(&model)?;
-    let mut repeater = Repeater::new(&device, model.is_replayable() && batches.are_on_device());
-    let mut optimizer = Optimizer::new(lesson.recipe, &device);
+    let mut runner = StepRunner::new(&device, model.is_replayable() && loader.is_on_device());
+    let mut optimizer = Optimizer::new(lesson.recipe, &runner);
     let mut checkpoints = Checkpoints::new(lesson);
-    let (mut model, mut journal) = match checkpoints.restore(&model, &mut optimizer)? {
+    let (mut model, mut monitor) = match checkpoints.restore(&model, &mut optimizer)? {
         Some(restored) => restored,
-        None => (weights::snapshot(model).train(), Journal::new(lesson)),
+        None => (weights::snapshot(model).train(), Monitor::new(lesson)),
     };
 
-    while let Some(step) = journal.next_step() {
-        let labels = batches.draw(step);
-        optimizer.set_rate(rate_at(step, lesson), step);
-        // The CPU simply calls this closure. A GPU records it once, and then replays it.
-        let results;
-        (model, results) = repeater.run(labels.len(), model, |model| {
-            // A batch is in one piece unless that would not fit in memory.
-            let (mut gradients, mut results) = (GradientsAccumulator::new(), Vec::new());
-            for piece in batches.pieces() {
-                let logits = model.logits(piece.pictures);
-                let cost = cross_entropy(logits.clone(), &piece.targets);
-                gradients.accumulate(&model, GradientsParams::from_grads(cost.backward(), &model));
-                results.extend([cost.inner().unsqueeze(), logits.inner()]);
-            }
-            (optimizer.step(model, gradients.grads()), results)
-        });
+    while let Some(number) = monitor.next_step() {
+        let batch = sampler.sample(number);
+        device.seed(batch.seed);
+        loader.send(&batch);
+        optimizer.begin(number, schedule::rate_at(number, lesson), &mut runner);
 
-        let verdict = journal.close_step(&model, results, labels)?;
-        checkpoints.save_if_due(verdict, &model, &optimizer, &journal)?;
-        if verdict == Verdict::Interrupted {
-            return Err(Error::Interrupted { step: step + 1 });
+        // The CPU simply calls this closure. A GPU records it once, and then replays it.
+        let in_place = runner.in_place();
+        let (stepped, outputs) = runner.run(batch.labels.len(), model, |mut model| {
+            optimizer.accumulate(batch.micro_batches.len());
+            let mut outputs = Vec::new();
+            for micro_batch in &batch.micro_batches {
+                let (mut inputs, targets) = loader.load(&batch, micro_batch)?;
+                (inputs.step.seed.value, inputs.step.in_place) =
+                    (micro_batch.seed, in_place.clone());
+                let (stepped, output) = step(model, inputs, &targets, &mut optimizer);
+                model = stepped;
+                outputs.push(output);
+            }
+            Result::Ok((model, outputs))
+        })?;
+        model = stepped;
+
+        let status = monitor.close_step(&model, outputs, batch.labels)?;
+        checkpoints.save_if_due(status, &model, &optimizer, &monitor)?;
+        if status == Status::Interrupted {
+            return Err(Error::Interrupted { step: Some(number + 1) });
         }
     }
-    Ok(journal.into_fitted(model.valid()))
+    Ok(monitor.into_fitted(model.valid()))
 }
 
-pub(crate) fn device_of(model: &impl Module) -> Result<Device> {
-    let device = model.devices().pop().map(Device::without_autodiff);
-    device.ok_or_else(|| Error::Setting("the model has no parameters to train".into()))
+fn best_loader<'a>(
+    lesson: Lesson<'a>,
+    micro_batch: usize,
+    encoder: TargetEncoder,
+    device: Device,
+) -> Result<Box<dyn Loader + 'a>> {
+    if lesson.repeats_one_batch() && lesson.train.inputs.in_memory().is_some() {
+        return Ok(Box::new(FullBatch::new(lesson.train, micro_batch, &encoder, &device)?));
+    }
+    #[cfg(feature = "wgpu")]
+    if let Some(resident) = resident::Resident::if_it_fits(lesson.train, &encoder, &device) {
+        return Ok(Box::new(resident));
+    }
+    Ok(Box::new(Gathering { examples: lesson.train, encoder, device }))
+}
+
+fn count_outputs(model: &impl Model, lesson: Lesson, device: &Device) -> Result<usize> {
+    let [_, outputs] = model.valid().logits(lesson.train.batch(0..1, device)?).dims();
+    match lesson.train.classes {
+        classes if classes == outputs.max(2) => Ok(outputs),
+        classes => Err(Error::Setting(format!(
+            "the model has {outputs} outputs, but the data has {classes} classes"
+        ))),
+    }
 }

@@ -4,13 +4,11 @@
 //! one keys it by the weights' names, so a checkpoint can hold it, and leaves biases undecayed.
 
 use burn::module::{Module, ModuleMapper, Param};
-use burn::optim::decay::WeightDecayConfig;
-use burn::optim::momentum::MomentumConfig;
-use burn::optim::{DynOptimizer, DynState, GradientsParams, SgdConfig, StateSink, StateSource};
-use burn::tensor::{Device, Tensor};
-#[cfg(feature = "wgpu")]
-use purr_kernels::gpu;
-use purr_kernels::{FusedAdam, WeightDecay};
+use burn::optim::{
+    DynOptimizer, DynState, GradientsAccumulator, GradientsParams, StateSink, StateSource,
+};
+use burn::tensor::{Gradients, Tensor};
+use purr_kernels::{MapTensors, StepRunner, UpdateRule, WeightDecay};
 use purr_models::tensor_file::Tensors;
 use purr_models::weights;
 use serde_json::Value;
@@ -18,6 +16,7 @@ use serde_json::Value;
 use crate::{OptimizerKind, Recipe};
 
 pub struct Optimizer {
+    kind: OptimizerKind,
     for_weights: Box<dyn DynOptimizer>,
     /// Biases and batch norms' scales are few, and decaying them only hurts.
     for_vectors: Box<dyn DynOptimizer>,
@@ -28,49 +27,56 @@ pub struct Optimizer {
     rate: f64,
     /// Counting the one that `rate` is for.
     steps: usize,
-    /// Where a GPU reads the rate, and whether it needs the number of steps too.
-    #[cfg(feature = "wgpu")]
-    pace: Option<(gpu::Pace, bool)>,
+    /// The gradients of this step's earlier micro-batches, and how many more are to come.
+    accumulated: Option<GradientsParams>,
+    awaited: usize,
 }
 
 impl Optimizer {
-    #[cfg_attr(not(feature = "wgpu"), allow(unused_variables))]
-    pub fn new(recipe: &Recipe, device: &Device) -> Self {
-        #[cfg(feature = "wgpu")]
-        let pace = purr_kernels::is_gpu(device).then(|| gpu::Pace::new(device));
-        let [for_weights, for_vectors] = [recipe.weight_decay as f32, 0.0].map(|decay| {
-            let rule = Rule::of(recipe, decay);
-            #[cfg(feature = "wgpu")]
-            if let Some(pace) = &pace {
-                return rule.on_gpu(pace.clone());
-            }
-            rule.build()
-        });
+    pub fn new(recipe: &Recipe, runner: &StepRunner<impl MapTensors>) -> Self {
+        let [for_weights, for_vectors] = [recipe.weight_decay as f32, 0.0]
+            .map(|decay| runner.optimizer(update_rule(recipe, decay)));
         Self {
+            kind: recipe.optimizer,
             for_weights,
             for_vectors,
             states: Vec::new(),
             restored: None,
             rate: 0.0,
             steps: 0,
-            #[cfg(feature = "wgpu")]
-            pace: pace.map(|pace| (pace, recipe.optimizer.is_adaptive())),
+            accumulated: None,
+            awaited: 1,
         }
     }
 
-    /// For the step that follows `steps_made` others.
-    pub fn set_rate(&mut self, rate: f64, steps_made: usize) {
-        // A write breaks the GPU's run of launches, so there is none while nothing changes.
-        #[cfg(feature = "wgpu")]
-        if let Some((pace, counts_steps)) = &self.pace
-            && (*counts_steps || rate != self.rate)
-        {
-            pace.set(rate, steps_made);
-        }
+    /// Before the step that follows `steps_made` others.
+    pub fn begin(
+        &mut self,
+        steps_made: usize,
+        rate: f64,
+        runner: &mut StepRunner<impl MapTensors>,
+    ) {
+        runner.set_rate(rate, if self.kind.is_adaptive() { steps_made } else { 0 });
         (self.rate, self.steps) = (rate, steps_made + 1);
     }
 
-    pub fn step<M: Module>(&mut self, model: M, gradients: GradientsParams) -> M {
+    /// Makes the next update wait for the gradients of so many micro-batches, and use their sum.
+    pub fn accumulate(&mut self, micro_batches: usize) {
+        self.awaited = micro_batches;
+    }
+
+    /// Moves the weights against their gradients.
+    pub fn update<M: Module>(&mut self, model: M, gradients: Gradients) -> M {
+        let mut gradients = GradientsParams::from_grads(gradients, &model);
+        if let Some(earlier) = self.accumulated.take() {
+            let mut sum = GradientsAccumulator::new();
+            [earlier, gradients].into_iter().for_each(|part| sum.accumulate(&model, part));
+            gradients = sum.grads();
+        }
+        if self.awaited > 1 {
+            (self.accumulated, self.awaited) = (Some(gradients), self.awaited - 1);
+            return model;
+        }
         let model = model.map(&mut Update { optimizer: self, gradients, index: 0 });
         self.restored = None;
         model
@@ -83,10 +89,7 @@ impl Optimizer {
             state.iter().for_each(|state| self.for_weights.state_flatten(name, state, &mut sink));
         }
         // The only scalars are Adam's counts of steps, which a replay passes by.
-        #[cfg(feature = "wgpu")]
-        if self.pace.is_some() {
-            sink.scalars.iter_mut().for_each(|(_, count)| *count = self.steps.into());
-        }
+        sink.scalars.iter_mut().for_each(|(_, count)| *count = self.steps.into());
         let scalars: std::collections::BTreeMap<_, _> = sink.scalars.into_iter().collect();
         (sink.tensors.into_iter().collect(), serde_json::json!(scalars))
     }
@@ -108,46 +111,15 @@ fn names(model: &impl Module) -> Vec<String> {
     weights::sizes(model).into_iter().map(|(name, _)| name).collect()
 }
 
-enum Rule {
-    Adam(WeightDecay),
-    Sgd { decay: f32, momentum: Option<f64>, nesterov: bool },
-}
-
-impl Rule {
-    fn of(recipe: &Recipe, decay: f32) -> Self {
-        match recipe.optimizer {
-            OptimizerKind::Adam => Self::Adam(WeightDecay::InGradient(decay)),
-            OptimizerKind::AdamW => Self::Adam(WeightDecay::Decoupled(decay)),
-            OptimizerKind::Sgd | OptimizerKind::Nesterov => Self::Sgd {
-                decay,
-                momentum: recipe.momentum.filter(|&momentum| momentum > 0.0),
-                nesterov: recipe.optimizer == OptimizerKind::Nesterov,
-            },
-        }
-    }
-
-    fn build(self) -> Box<dyn DynOptimizer> {
-        match self {
-            Self::Adam(decay) => Box::new(FusedAdam(decay)),
-            Self::Sgd { decay, momentum, nesterov } => {
-                // Burn dampens momentum by default; the textbook method does not.
-                let momentum =
-                    momentum.map(|momentum| MomentumConfig { momentum, dampening: 0.0, nesterov });
-                let decay = (decay > 0.0).then(|| WeightDecayConfig::new(decay));
-                Box::new(SgdConfig::new().with_momentum(momentum).with_weight_decay(decay).build())
-            }
-        }
-    }
-
-    #[cfg(feature = "wgpu")]
-    fn on_gpu(self, pace: gpu::Pace) -> Box<dyn DynOptimizer> {
-        match self {
-            Self::Adam(decay) => Box::new(gpu::Adam { pace, decay }),
-            Self::Sgd { decay, momentum, nesterov } => {
-                let momentum = momentum.map(|momentum| momentum as f32);
-                Box::new(gpu::Sgd { pace, decay, momentum, nesterov })
-            }
-        }
+fn update_rule(recipe: &Recipe, decay: f32) -> UpdateRule {
+    match recipe.optimizer {
+        OptimizerKind::Adam => UpdateRule::Adam(WeightDecay::InGradient(decay)),
+        OptimizerKind::AdamW => UpdateRule::Adam(WeightDecay::Decoupled(decay)),
+        OptimizerKind::Sgd | OptimizerKind::Nesterov => UpdateRule::Sgd {
+            decay,
+            momentum: recipe.momentum.filter(|&momentum| momentum > 0.0),
+            nesterov: recipe.optimizer == OptimizerKind::Nesterov,
+        },
     }
 }
 

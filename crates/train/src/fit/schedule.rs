@@ -5,11 +5,9 @@ use crate::{Recipe, Schedule};
 
 pub fn rate_at(step: usize, lesson: Lesson) -> f64 {
     let (recipe, examples) = (lesson.recipe, lesson.train.len());
-    let batch = recipe.batch_size.batch(step % recipe.batch_size.batches_in(examples), examples);
+    let batch = recipe.batch_size.batch(step % lesson.steps_an_epoch(), examples);
     let summed = if recipe.summed_cost { batch.len() as f64 } else { 1.0 };
-    recipe.learning_rate.unwrap_or_default()
-        * summed
-        * share_at(step, recipe.steps(examples), recipe)
+    recipe.learning_rate.unwrap_or_default() * summed * share_at(step, lesson.steps(), recipe)
 }
 
 fn share_at(step: usize, steps: usize, recipe: &Recipe) -> f64 {

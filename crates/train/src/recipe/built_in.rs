@@ -42,7 +42,7 @@ pub(super) fn text(name: &str) -> Option<&'static str> {
 }
 
 /// The general recipe for a kind of model. Settings that suit one kind seldom suit another.
-fn general_name(model: &Architecture) -> &'static str {
+pub(super) fn general_name(model: &Architecture) -> &'static str {
     match model {
         Architecture::Logistic => "logistic",
         Architecture::Softmax => "softmax",

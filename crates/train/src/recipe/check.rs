@@ -1,41 +1,20 @@
-//! The ranges of a recipe's settings.
+//! The rules that a recipe's settings keep, one by one and together.
 
 use purr_models::Architecture;
 
-use super::{BatchSize, Recipe};
+use super::Recipe;
+use super::settings::{is_positive, is_share};
 use crate::{Error, Result};
 
 impl Recipe {
     /// Names the first setting that is out of range or contradicts another.
     pub fn check(&self) -> Result<()> {
-        let is_rate = |rate: f64| rate > 0.0 && rate.is_finite();
-        let is_share = |share: f64| (0.0..1.0).contains(&share);
         let has_backbone = matches!(self.model, Architecture::Backbone(_));
         let (augment, fine_tune) = (self.augment, self.fine_tune.unwrap_or_default());
         let rules = [
-            (self.learning_rate.is_none_or(is_rate), "the learning rate must be above 0"),
-            (self.momentum.is_none_or(is_share), "momentum must be from 0 to below 1"),
-            (
-                self.weight_decay == 0.0 || is_rate(self.weight_decay),
-                "weight decay must be 0 or more",
-            ),
-            (is_share(self.warmup), "warmup must be from 0 to below 1"),
-            (is_share(self.label_smoothing), "label smoothing must be from 0 to below 1"),
-            (is_share(self.validation), "validation must be from 0 to below 1"),
             (
                 self.iterations.is_none() || self.epochs.is_none(),
                 "give iterations or epochs, not both",
-            ),
-            (
-                self.iterations != Some(0) && self.epochs != Some(0),
-                "iterations or epochs must be 1 or more",
-            ),
-            (self.batch_size != BatchSize::Of(0), "the batch size must be 1 or more"),
-            (self.report_every > 0, "report_every must be 1 or more"),
-            (i64::try_from(self.seed).is_ok(), "the seed must be below 2^63"),
-            (
-                self.picture_size.is_none_or(|side| (2..=1024).contains(&side)),
-                "the picture size must be from 2 to 1024",
             ),
             (
                 is_share(augment.shift) && is_share(augment.scale),
@@ -48,17 +27,17 @@ impl Recipe {
             ),
             (
                 self.patience == 0 || self.validation > 0.0,
-                "patience needs validation data: add --validation 0.1",
+                "patience needs validation data: set validation to a share such as 0.1",
             ),
             (
-                is_rate(fine_tune.learning_rate)
+                is_positive(fine_tune.learning_rate)
                     && fine_tune.epochs > 0
                     && fine_tune.batch_size > 0,
                 "the epochs, learning rate and batch size of fine-tuning must be above 0",
             ),
             (
                 has_backbone || (self.fine_tune.is_none() && self.weights.is_none()),
-                "fine-tuning and pretrained weights need a backbone, such as --model dinov2",
+                "fine-tuning and pretrained weights need a backbone as the model, such as dinov2",
             ),
             (
                 !has_backbone || self.picture_size.is_none(),
@@ -66,13 +45,11 @@ impl Recipe {
             ),
             (
                 !has_backbone || !augment.is_on() || self.fine_tune.is_some(),
-                "a frozen backbone sees each picture once, so augmentation needs --fine-tune",
+                "a frozen backbone sees each picture once, so augmentation needs fine-tuning",
             ),
         ];
-        rules
-            .into_iter()
-            .find(|(holds, _)| !holds)
-            .map_or(Ok(()), |(_, rule)| Err(Error::Setting(rule.into())))
+        let broken = rules.into_iter().find(|(holds, _)| !holds).map(|(_, rule)| rule);
+        self.broken_range().or(broken).map_or(Ok(()), |rule| Err(Error::Setting(rule.into())))
     }
 }
 
@@ -93,7 +70,7 @@ mod tests {
             ("epochs = 1\niterations = 1", "not both"),
             ("model = 'dense'", "needs a width"),
             ("[fine_tune]", "need a backbone"),
-            ("format_version = 2\nnew_setting = 1", "Upgrade purr"),
+            ("format_version = 3\nnew_setting = 1", "Upgrade purr"),
             ("model = ", "line 1"),
             ("", "no settings"),
         ] {

@@ -1,72 +1,92 @@
-//! Settings given beside a recipe, which win over it.
-
-use std::path::PathBuf;
+//! Putting the user's own settings over a recipe.
 
 use purr_models::Architecture;
 
-use super::{Augment, BatchSize, OptimizerKind, Recipe, Schedule};
+use super::built_in::general_name;
+use super::{Overrides, Recipe};
 use crate::Result;
 
-/// Each is the field of [`Recipe`] of the same name.
-#[derive(Clone, Debug, Default)]
-pub struct Overrides {
-    pub model: Option<Architecture>,
-    pub intercept: Option<bool>,
-    pub picture_size: Option<usize>,
-    pub weights: Option<PathBuf>,
-    pub optimizer: Option<OptimizerKind>,
-    pub learning_rate: Option<f64>,
-    pub momentum: Option<f64>,
-    pub weight_decay: Option<f64>,
-    pub schedule: Option<Schedule>,
-    pub warmup: Option<f64>,
-    pub iterations: Option<usize>,
-    pub epochs: Option<usize>,
-    pub batch_size: Option<BatchSize>,
-    pub label_smoothing: Option<f64>,
-    pub balance_classes: Option<bool>,
-    pub validation: Option<f64>,
-    pub patience: Option<usize>,
-    pub report_every: Option<usize>,
-    pub seed: Option<u64>,
-    pub augment: Option<Augment>,
-    /// Adds the default second stage, unless the recipe has one.
-    pub fine_tune: bool,
-}
-
 impl Overrides {
-    pub fn apply(&self, mut base: Recipe) -> Result<Recipe> {
+    pub fn apply(&self, mut recipe: Recipe) -> Result<Recipe> {
+        if let Some(model) = self.model.as_ref().filter(|model| !is_same_kind(model, &recipe.model))
+        {
+            recipe = recipe.learning_as(Recipe::load(general_name(model))?);
+        }
         // A recipe's rate and momentum belong to its optimizer.
-        if let Some(optimizer) = self.optimizer.filter(|&optimizer| optimizer != base.optimizer) {
-            base.momentum = None;
-            base.learning_rate.take_if(|_| optimizer.is_adaptive() != base.optimizer.is_adaptive());
+        if let Some(optimizer) = self.optimizer.filter(|&optimizer| optimizer != recipe.optimizer) {
+            recipe.momentum = None;
+            recipe
+                .learning_rate
+                .take_if(|_| optimizer.is_adaptive() != recipe.optimizer.is_adaptive());
         }
         if self.iterations.is_some() || self.epochs.is_some() {
-            (base.iterations, base.epochs) = (self.iterations, self.epochs);
+            (recipe.iterations, recipe.epochs) = (None, None);
         }
-        let given = self.clone();
-        let recipe = Recipe {
-            model: given.model.unwrap_or(base.model),
-            intercept: given.intercept.unwrap_or(base.intercept),
-            picture_size: given.picture_size.or(base.picture_size),
-            weights: given.weights.or(base.weights),
-            optimizer: given.optimizer.unwrap_or(base.optimizer),
-            learning_rate: given.learning_rate.or(base.learning_rate),
-            momentum: given.momentum.or(base.momentum),
-            weight_decay: given.weight_decay.unwrap_or(base.weight_decay),
-            schedule: given.schedule.unwrap_or(base.schedule),
-            warmup: given.warmup.unwrap_or(base.warmup),
-            batch_size: given.batch_size.unwrap_or(base.batch_size),
-            label_smoothing: given.label_smoothing.unwrap_or(base.label_smoothing),
-            balance_classes: given.balance_classes.unwrap_or(base.balance_classes),
-            validation: given.validation.unwrap_or(base.validation),
-            patience: given.patience.unwrap_or(base.patience),
-            report_every: given.report_every.unwrap_or(base.report_every),
-            seed: given.seed.unwrap_or(base.seed),
-            augment: given.augment.unwrap_or(base.augment),
-            fine_tune: base.fine_tune.or(given.fine_tune.then(Default::default)),
-            ..base
-        };
+        self.copy_into(&mut recipe);
+        recipe.augment = self.augment.unwrap_or(recipe.augment);
+        recipe.fine_tune = recipe.fine_tune.or(self.fine_tune.then(Default::default));
         recipe.check().map(|()| recipe)
+    }
+}
+
+/// The kinds are linear models, lists of layers, and backbones.
+fn is_same_kind(one: &Architecture, other: &Architecture) -> bool {
+    use Architecture::{Backbone, Layers, Logistic, Softmax};
+    matches!(
+        (one, other),
+        (Logistic | Softmax, Logistic | Softmax)
+            | (Layers(_), Layers(_))
+            | (Backbone(_), Backbone(_))
+    )
+}
+
+impl Recipe {
+    /// With all that `other` says about descent, since what suits one kind of model fails another.
+    fn learning_as(self, other: Self) -> Self {
+        Self {
+            optimizer: other.optimizer,
+            learning_rate: other.learning_rate,
+            momentum: other.momentum,
+            weight_decay: other.weight_decay,
+            schedule: other.schedule,
+            warmup: other.warmup,
+            summed_cost: other.summed_cost,
+            iterations: other.iterations,
+            epochs: other.epochs,
+            batch_size: other.batch_size,
+            balance_classes: other.balance_classes,
+            ..self
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{OptimizerKind, SETTINGS};
+
+    fn with(recipe: &str, settings: &[(&str, &str)]) -> Recipe {
+        let mut overrides = Overrides::default();
+        settings.iter().for_each(|(key, text)| overrides.set(key, text).unwrap());
+        overrides.apply(Recipe::load(recipe).unwrap()).unwrap()
+    }
+
+    #[test]
+    fn a_model_of_another_kind_resets_the_optimizer_and_one_of_the_same_kind_does_not() {
+        let layers = with("cat-logistic", &[("model", "conv:8"), ("weight_decay", "0.5")]);
+        assert_eq!(
+            (layers.optimizer, layers.learning_rate, layers.iterations, layers.weight_decay),
+            (OptimizerKind::AdamW, None, None, 0.5)
+        );
+        assert_eq!(with("cat-logistic", &[("model", "softmax")]).learning_rate, Some(0.005));
+        assert_eq!(with("cat-2-layer", &[("model", "dense:9")]).learning_rate, Some(0.0075));
+    }
+
+    #[test]
+    fn the_manual_has_every_setting() {
+        let manual = include_str!("../../../../docs/recipes.md");
+        for setting in SETTINGS {
+            assert!(manual.contains(&format!("`{}`", setting.key)), "{}", setting.key);
+        }
     }
 }

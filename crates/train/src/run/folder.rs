@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use purr_models::MODEL_FILE;
 
-use crate::{Error, Result};
+use crate::{Error, Event, FolderProblem, Observer, Recipe, Result};
 
 pub const RECIPE: &str = "recipe.toml";
 pub const METRICS: &str = "metrics.json";
@@ -40,14 +40,8 @@ impl RunFolder {
             .flatten()
             .any(|entry| entry.file_name() != LOCK)
         {
-            let mend =
-                if is_unfinished(path) { "Add --resume to go on with it, or name" } else { "Name" };
-            return Err(Error::folder(
-                path,
-                format!(
-                    "it already holds files, which are never overwritten. {mend} a new folder with --out"
-                ),
-            ));
+            let is_unfinished = is_unfinished(path);
+            return Err(Error::folder(path, FolderProblem::Occupied { is_unfinished }));
         }
         Self::lock(path.into(), made, false)
     }
@@ -79,15 +73,11 @@ impl RunFolder {
             .or_else(latest)
             .unwrap_or_else(|| Path::new(DEFAULT_PARENT).join(format!("{name}-*")));
         if !is_unfinished(&path) {
-            let state = if path.join(METRICS).exists() {
-                "that run has already finished"
-            } else {
-                "there is no unfinished run there"
+            let problem = match path.join(METRICS).exists() {
+                true => FolderProblem::Finished,
+                false => FolderProblem::NothingToResume,
             };
-            return Err(Error::folder(
-                path,
-                format!("{state}. Name an unfinished one with --out, or leave out --resume"),
-            ));
+            return Err(Error::folder(path, problem));
         }
         Self::lock(path, false, true)
     }
@@ -95,13 +85,32 @@ impl RunFolder {
     fn lock(path: PathBuf, made: bool, keep: bool) -> Result<Self> {
         let lock = File::create(path.join(LOCK)).map_err(unwritable(&path))?;
         match lock.try_lock() {
-            Err(fs::TryLockError::WouldBlock) => Err(Error::folder(
-                path,
-                "another purr is training there. Wait for it, or name another folder with --out",
-            )),
+            Err(fs::TryLockError::WouldBlock) => Err(Error::folder(path, FolderProblem::Locked)),
             // Some network file systems have no locks.
             _ => Ok(Self { path, made, keep, _lock: lock }),
         }
+    }
+
+    /// Does a `run` in this folder. The recipe is written first, so any of its stages can be resumed.
+    pub fn hold<T>(
+        mut self,
+        recipe: &Recipe,
+        observer: &dyn Observer,
+        run: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
+        self.record_recipe(recipe)?;
+        observer.on(Event::Opened { folder: &self.path });
+        let outcome = run(&self);
+        match outcome {
+            Ok(_) | Err(Error::Diverged { .. }) => self.discard_checkpoints(),
+            Err(Error::Interrupted { .. }) => self.keep = true,
+            Err(_) => (),
+        }
+        outcome
+    }
+
+    pub fn record_recipe(&self, recipe: &Recipe) -> Result<()> {
+        self.write(RECIPE, recipe.to_toml()?)
     }
 
     pub fn path(&self) -> &Path {
@@ -115,20 +124,15 @@ impl RunFolder {
     /// Finds a full disk before training rather than after it.
     pub fn check_room(&self, bytes: u64) -> Result<()> {
         match fs4::available_space(&self.path) {
-            Ok(free) if free < bytes => Err(Error::folder(
-                &self.path,
-                format!(
-                    "it needs {} MB and the disk has {} MB free. Free some space, or name another folder with --out",
-                    bytes.div_ceil(1 << 20),
-                    free >> 20
-                ),
-            )),
+            Ok(free) if free < bytes => {
+                Err(Error::folder(&self.path, FolderProblem::DiskFull { needed: bytes, free }))
+            }
             _ => Ok(()),
         }
     }
 
     /// Removes the checkpoints, and any file that a killed process left half-written.
-    pub fn discard_checkpoints(&self) {
+    fn discard_checkpoints(&self) {
         for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
             if [CHECKPOINT, FINE_TUNE_CHECKPOINT].contains(&name.as_str())
@@ -175,7 +179,5 @@ fn numbered(name: &str) -> Vec<(u64, PathBuf)> {
 
 fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> Error + use<> {
     let path = path.to_owned();
-    move |cause| {
-        Error::folder(&path, format!("{cause}. Name a folder that you can write to with --out"))
-    }
+    move |cause| Error::folder(&path, FolderProblem::Unwritable(cause))
 }

@@ -1,33 +1,38 @@
 //! A whole run: from the user's data and recipe to a finished run folder.
+//!
+//! ```text
+//! Dataset -> Labelled -> Part<ScaledPixels> or Part<Features> -> Trained -> Run
+//!            labelled.rs read.rs                                 trainer.rs results.rs
+//! ```
 
-mod features;
+mod analysis;
+mod data;
+mod descended_head;
+mod fine_tune;
 mod folder;
-mod learn;
-mod material;
+mod from_scratch;
+mod labelled;
+mod read;
 mod request;
 mod results;
 mod score;
-mod span;
-mod standard;
+mod splits;
+mod trainer;
+mod warnings;
 
 use std::path::PathBuf;
 use std::time::Instant;
 
-use purr_models::{Blueprint, Classifier};
-use purr_report::{LayerSummary, Metrics};
+use purr_metrics::Metrics;
 
-use self::folder::{COST_PLOT, RECIPE, REPORT, RunFolder};
-use self::learn::Learner;
-use self::material::Material;
+pub use self::analysis::picture_of;
+use self::data::{RunData, Seen};
+use self::folder::{COST_PLOT, REPORT, RunFolder};
 pub use self::request::{Request, Source};
+pub use self::results::Run;
 pub use self::score::{Scored, score};
+use self::trainer::Trainer;
 use crate::{Error, Event, Observer, Recipe, Result};
-
-/// A finished run.
-pub struct Run {
-    pub classifier: Classifier,
-    pub metrics: Metrics,
-}
 
 /// Trains a model and writes its run folder.
 pub fn train(request: &Request, observer: &dyn Observer) -> Result<Run> {
@@ -41,9 +46,10 @@ pub fn train(request: &Request, observer: &dyn Observer) -> Result<Run> {
         let recipe = request.recipe_for(&dataset)?;
         (RunFolder::create(request.out.as_deref(), &dataset.name)?, recipe)
     };
-    let material =
-        Material::new(&request.data.name, dataset, &recipe, &request.processor, observer, started)?;
-    run_in(&folder, request, &recipe, &material, observer)
+    folder.hold(&recipe, observer, |folder| {
+        let data = RunData::read(request, dataset, &recipe, observer, started)?;
+        run_in(folder, request, &recipe, &data, observer)
+    })
 }
 
 /// Trains once at each rate, on the same examples, and compares the runs in one plot and one page.
@@ -56,38 +62,39 @@ pub fn sweep(
 ) -> Result<(PathBuf, Vec<Metrics>)> {
     let started = Instant::now();
     if request.resume {
-        return Err(Error::Setting("a sweep cannot be resumed; resume one of its runs with `purr train DATA --resume --out RUN`".into()));
+        return Err(Error::Setting(
+            "a sweep cannot be resumed as a whole; resume one of its runs by itself".into(),
+        ));
     }
     let dataset = request.open(observer)?;
-    let base = request.recipe_for(&dataset)?;
     let mut recipes: Vec<Recipe> = Vec::new();
-    for recipe in rates.iter().map(|&rate| Recipe { learning_rate: Some(rate), ..base.clone() }) {
-        recipe.check()?;
+    for &rate in rates {
+        let mut request = request.clone();
+        request.overrides.learning_rate = Some(rate);
+        let recipe = request.recipe_for(&dataset)?;
         if !recipes.contains(&recipe) {
             recipes.push(recipe);
         }
     }
+    let first =
+        recipes.first().ok_or_else(|| Error::Setting("a sweep needs one or more rates".into()))?;
     let folder = RunFolder::create(request.out.as_deref(), &format!("{}-sweep", dataset.name))?;
-    let material =
-        Material::new(&request.data.name, dataset, &base, &request.processor, observer, started)?;
+    let data = RunData::read(request, dataset, first, observer, started)?;
 
-    let (mut runs, mut failure) =
-        (Vec::new(), Error::Setting("a sweep needs one or more rates".into()));
-    for recipe in recipes {
-        let own = RunFolder::create(
-            Some(&folder.path().join(format!("lr-{:?}", recipe.learning_rate.unwrap_or_default()))),
-            "",
-        )?;
-        match run_in(&own, request, &recipe, &material, observer) {
+    let (mut runs, mut failure) = (Vec::new(), None);
+    for recipe in &recipes {
+        let path = folder.path().join(format!("lr-{:?}", recipe.learning_rate.unwrap_or_default()));
+        let run = |folder: &RunFolder| run_in(folder, request, recipe, &data, observer);
+        match RunFolder::create(Some(&path), "")?.hold(recipe, observer, run) {
             Ok(run) => runs.push(run.metrics),
             Err(diverged @ Error::Diverged { .. }) => {
                 observer.on(Event::Warning(&diverged.to_string()));
-                failure = diverged;
+                failure = Some(diverged);
             }
             Err(error) => return Err(error),
         }
     }
-    if runs.is_empty() {
+    if let Some(failure) = failure.filter(|_| runs.is_empty()) {
         return Err(failure);
     }
     folder.write(COST_PLOT, purr_report::cost_plot(&runs)?)?;
@@ -99,47 +106,16 @@ fn run_in(
     folder: &RunFolder,
     request: &Request,
     recipe: &Recipe,
-    material: &Material,
+    data: &RunData,
     observer: &dyn Observer,
 ) -> Result<Run> {
-    let (recipe, device) = (&recipe.completed(&material.train.examples), &request.processor.device);
-    let blueprint = Blueprint {
-        architecture: recipe.model.clone(),
-        input: material.preparation.shape,
-        classes: material.classes.len(),
-        intercept: recipe.intercept,
+    let trainer = Trainer { data, folder, processor: &request.processor, observer };
+    let trained = match &data.seen {
+        Seen::Pixels(parts) => from_scratch::train(trainer, recipe, parts)?,
+        Seen::Features(parts, backbone) => {
+            let frozen = descended_head::train(trainer, recipe, parts, backbone)?;
+            fine_tune::train(trainer, frozen, parts)?
+        }
     };
-    let (network, stages) = blueprint.build(recipe.seed, device)?;
-    let summarize = |stage: purr_models::Stage| LayerSummary {
-        output: stage.output_text(),
-        name: stage.name,
-        parameters: stage.parameters,
-    };
-    let layers: Vec<_> = stages.into_iter().map(summarize).collect();
-
-    // Each weight that learns has a gradient, two moments and a best copy; a checkpoint is built in memory.
-    let model_bytes = layers.iter().map(|layer| 4 * layer.parameters as u64).sum::<u64>();
-    let is_frozen = material.backbone.is_some() && recipe.fine_tune.is_none();
-    let copies = if is_frozen { 2 } else { 10 };
-    purr_data::check_memory(
-        model_bytes.saturating_mul(copies),
-        &format!("the model {}", recipe.model),
-    )?;
-    folder.check_room(model_bytes.saturating_mul(copies) + (5 << 20))?;
-    folder.write(RECIPE, recipe.to_toml()?)?;
-
-    let (examples, learning_rate) =
-        (material.train.examples.len(), recipe.learning_rate.unwrap_or_default());
-    observer.on(Event::Started {
-        folder: folder.path(),
-        layers: &layers,
-        examples,
-        learning_rate,
-        device: &request.processor.name,
-    });
-    let learned = Learner { recipe, material, folder: folder.path(), observer }.learn(network);
-    if let Err(Error::Diverged { .. }) = learned {
-        folder.discard_checkpoints();
-    }
-    results::write(folder, request, recipe, material, layers, learned?)
+    results::write(folder, request, data, trained)
 }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use purr_data::{Dataset, OpenOptions};
 
 use super::folder::RECIPE;
-use super::material::training_split;
-use crate::{Backend, Error, Observer, Overrides, Processor, Recipe, Result};
+use super::labelled::training_split;
+use crate::{Error, FolderProblem, Observer, Overrides, Processor, Recipe, Result};
 
 /// Data, as the user names it.
 #[derive(Clone, Debug, Default)]
@@ -26,7 +26,7 @@ impl Source {
     }
 }
 
-/// The arguments of `purr train`.
+/// All that [`crate::train`] needs.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub data: Source,
@@ -39,6 +39,8 @@ pub struct Request {
     pub out: Option<PathBuf>,
     pub resume: bool,
     pub processor: Processor,
+    /// For the run's record: a shell command that repeats it, given its recipe's file.
+    pub repeat_command: Option<fn(&Request, &Path) -> String>,
 }
 
 impl Request {
@@ -70,36 +72,10 @@ impl Request {
         asked.learning_rate = asked.learning_rate.or(saved.learning_rate);
         asked.momentum = asked.momentum.or(saved.momentum);
         asked.epochs = asked.epochs.or(saved.epochs.filter(|_| asked.iterations.is_none()));
-        let (saved_text, asked_text) = (saved.to_toml()?, asked.to_toml()?);
-        match asked_text.lines().find(|&line| !saved_text.lines().any(|saved| saved == line)) {
-            Some(line) => Err(Error::folder(
-                folder,
-                format!(
-                    "its {RECIPE} does not have `{line}`. Resume with the same settings or none, or start a new run"
-                ),
-            )),
+        asked.span &= saved.span;
+        match asked.first_line_not_in(&saved)? {
+            Some(line) => Err(Error::folder(folder, FolderProblem::OtherSettings(line))),
             None => Ok(saved),
         }
-    }
-
-    /// A shell command that repeats the run in `folder`.
-    pub(super) fn command(&self, folder: &Path) -> String {
-        let flags = [
-            ("--recipe", Some(folder.join(RECIPE).display().to_string())),
-            ("--test", self.test.clone()),
-            ("--pixels", self.data.options.pixels.clone()),
-            ("--labels", self.data.options.labels.clone()),
-            (
-                "--backend",
-                Some(self.processor.backend)
-                    .filter(|&backend| backend != Backend::Cpu)
-                    .map(|backend| backend.to_string()),
-            ),
-            ("--device", self.processor.choice.clone()),
-        ];
-        let flags =
-            flags.iter().filter_map(|(flag, value)| Some([*flag, value.as_deref()?])).flatten();
-        shlex::try_join(["purr", "train", &self.data.name].into_iter().chain(flags))
-            .unwrap_or_default()
     }
 }

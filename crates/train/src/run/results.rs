@@ -1,26 +1,33 @@
 //! Writing a finished run into its folder.
 
+use purr_metrics::{METRICS_VERSION, Metrics, Seconds};
 use purr_models::{Architecture, Classifier, MODEL_FILE, read_values};
-use purr_report::{LayerSummary, METRICS_VERSION, Metrics, Seconds, Weights};
+use purr_report::Weights;
 
-use super::folder::{COST_PLOT, METRICS, REPORT, RunFolder};
-use super::learn::Learned;
-use super::material::Material;
-use super::{Request, Run};
-use crate::{Recipe, Result};
+use super::Request;
+use super::data::RunData;
+use super::folder::{COST_PLOT, METRICS, RECIPE, REPORT, RunFolder};
+use super::trainer::Trained;
+use crate::Result;
+
+/// A finished run.
+pub struct Run {
+    pub classifier: Classifier,
+    pub metrics: Metrics,
+}
 
 pub fn write(
     folder: &RunFolder,
     request: &Request,
-    recipe: &Recipe,
-    material: &Material,
-    layers: Vec<LayerSummary>,
-    learned: Learned,
+    data: &RunData,
+    trained: Trained,
 ) -> Result<Run> {
-    let Learned { fitted, train, validation, test, seconds } = learned;
-    let classes = &material.classes;
+    let Trained { recipe, layers, fitted, evaluations, span, seconds } = trained;
+    let classes = &data.classes;
+    let (scores, recipe_file) =
+        (evaluations.map(|all| all.score(classes)), folder.path().join(RECIPE));
     let classifier =
-        Classifier::new(recipe.model.clone(), &fitted.model, classes.clone(), material.preparation);
+        Classifier::new(recipe.model.clone(), &fitted.model, classes.clone(), data.preparation);
     classifier.save(folder.path().join(MODEL_FILE))?;
 
     let metrics = Metrics {
@@ -29,7 +36,7 @@ pub fn write(
         model: recipe.model.to_string(),
         device: request.processor.name.clone(),
         folder: folder.path().display().to_string(),
-        command: request.command(folder.path()),
+        command: request.repeat_command.map(|make| make(request, &recipe_file)).unwrap_or_default(),
         classes: classes.clone(),
         layers,
         learning_rate: recipe.learning_rate.unwrap_or_default(),
@@ -37,31 +44,27 @@ pub fn write(
         kept_step: fitted.kept_step,
         costs: fitted.costs,
         history: fitted.history,
-        train: train.score(classes),
-        validation: validation.as_ref().map(|evaluation| evaluation.score(classes)),
-        test: test.as_ref().map(|evaluation| evaluation.score(classes)),
-        warnings: material.warnings.clone(),
+        span,
+        train: scores.train,
+        validation: scores.validation,
+        test: scores.test,
+        warnings: data.warnings.clone(),
         seconds: Seconds {
-            load: material.load_seconds,
-            features: material.feature_seconds,
+            load: data.load_seconds,
+            features: data.feature_seconds,
             train: seconds,
             steps: fitted.step_seconds,
         },
     };
-    let (split, evaluation, part) =
-        match (test.zip(material.test.as_ref()), validation.zip(material.validation.as_ref())) {
-            (Some((evaluation, part)), _) => ("test", evaluation, part),
-            (_, Some((evaluation, part))) => ("validation", evaluation, part),
-            _ => ("training", train, &material.train),
-        };
-    let analysis = evaluation.analysis(split, classes, &part.pictures, &material.preparation)?;
+    let ((split, evaluation), pictures) = (evaluations.most_telling(), data.pictures());
+    let analysis =
+        evaluation.analysis(split, classes, pictures.most_telling().1, &data.preparation)?;
     folder.write(COST_PLOT, purr_report::cost_plot(std::slice::from_ref(&metrics))?)?;
     folder.write(
         REPORT,
         purr_report::run_page(&metrics, &analysis, &linear_weights(&classifier)?)?,
     )?;
     folder.write(METRICS, format!("{:#}\n", serde_json::json!(metrics)))?;
-    folder.discard_checkpoints();
     Ok(Run { classifier, metrics })
 }
 

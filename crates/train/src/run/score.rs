@@ -5,9 +5,9 @@ use purr_models::Classifier;
 use purr_report::{Analysis, Score};
 
 use super::Source;
-use super::material::left_out;
+use super::warnings::Warnings;
 use crate::examples::labels_of;
-use crate::{Error, Evaluation, Event, Observer, Result};
+use crate::{DataProblem, Error, Evaluation, Observer, Result};
 
 /// The result of [`score`].
 pub struct Scored {
@@ -21,7 +21,8 @@ pub struct Scored {
 /// Scores the data's test split, or else its validation split, or else all of it. Classes match by name.
 pub fn score(classifier: &Classifier, data: &Source, observer: &dyn Observer) -> Result<Scored> {
     let mut dataset = data.open(observer)?;
-    dataset.warnings.iter().for_each(|warning| observer.on(Event::Warning(warning)));
+    let mut warnings = Warnings::new(observer);
+    dataset.warnings.iter().for_each(|warning| warnings.add(warning));
     dataset.align_classes(classifier.classes())?;
     let splits =
         [("test", dataset.test), ("validation", dataset.validation), ("training", dataset.train)];
@@ -29,8 +30,7 @@ pub fn score(classifier: &Classifier, data: &Source, observer: &dyn Observer) ->
         splits.into_iter().filter_map(|(name, split)| Some((name, split?))).collect();
     // Competition data often has a test split with no labels.
     splits.sort_by_key(|(_, split)| split.labels.is_none());
-    let nothing =
-        || Error::unusable(&data.name, "has no picture that can be scored. Check the path");
+    let nothing = || Error::unusable(&data.name, DataProblem::NothingToScore);
     let (name, split) = splits.first().ok_or_else(nothing)?;
 
     let (labels, mut evaluation, mut readable) =
@@ -41,15 +41,14 @@ pub fn score(classifier: &Classifier, data: &Source, observer: &dyn Observer) ->
                 evaluation.add(probabilities, labels[index]);
                 readable.push(index);
             }
-            Err(unreadable) => observer.on(Event::Warning(&unreadable.to_string())),
+            Err(unreadable) => warnings.add(unreadable),
         }
         Result::Ok(())
     })?;
-    match labels.len() - readable.len() {
-        _ if readable.is_empty() => return Err(nothing()),
-        0 => (),
-        unreadable => observer.on(Event::Warning(&left_out(unreadable, &split.pictures))),
+    if readable.is_empty() {
+        return Err(nothing());
     }
+    warnings.left_out(labels.len() - readable.len(), &split.pictures);
     // A lone split is only called the training split for want of a name.
     let name = if splits.len() == 1 && *name == "training" { "test" } else { name };
     Ok(Scored {

@@ -106,7 +106,7 @@ impl From<Error> for Flaw {
         match error.to_string() {
             message if message.contains("truncated file") => Self::truncated(),
             message => {
-                Self(format!("cannot be read as HDF5 ({message}); download or save it again"))
+                Self::new(format!("cannot be read as HDF5 ({message}); download or save it again"))
             }
         }
     }

@@ -124,7 +124,7 @@ impl From<Error> for Flaw {
         match error {
             Error::Io(error) => error.into(),
             Error::Format(FormatError::TruncatedFile { .. }) => Self::truncated(),
-            other => Self(format!(
+            other => Self::new(format!(
                 "cannot be read as HDF5 ({other}); if h5py reads it, build with `--features libhdf5`, and otherwise download or save it again"
             )),
         }

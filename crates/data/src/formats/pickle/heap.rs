@@ -5,10 +5,10 @@
 
 use std::sync::Arc;
 
-use super::calls::Function;
+use super::function::Function;
 use crate::array::{Data, Element};
 use crate::error::{Flaw, Parsed};
-use crate::memory::reserve;
+use purr_pictures::memory::reserve;
 
 #[derive(Clone, Copy)]
 pub(super) enum Value {

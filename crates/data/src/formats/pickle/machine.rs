@@ -3,7 +3,8 @@
 use std::io::{BufRead, Read};
 use std::sync::Arc;
 
-use super::calls::{self, Function};
+use super::calls::{self};
+use super::function::Function;
 use super::heap::{Heap, Object, Value, extend, malformed};
 use crate::array::{Element, read_bytes};
 use crate::error::{Parsed, refuse};

@@ -6,6 +6,7 @@
 
 mod calls;
 mod collect;
+mod function;
 mod heap;
 mod machine;
 

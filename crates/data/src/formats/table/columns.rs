@@ -5,9 +5,13 @@ use std::collections::BTreeSet;
 use super::cells::{Row, number};
 use super::headings::Headings;
 use crate::Shape;
-use crate::error::{Parsed, refuse};
+use crate::error::{Flaw, OpenOption, Parsed, refuse};
 
-const MEND: &str = "name the label column with --labels NAME or --labels NUMBER, counting from 1";
+/// A flaw that naming the label column would mend.
+pub(super) fn unclear_labels(problem: String) -> Flaw {
+    let mend = "name the label column, by its heading or its number from 1";
+    Flaw::needs(OpenOption::Labels, format!("{problem}; {mend}"))
+}
 
 #[derive(Default)]
 pub(super) struct Columns {
@@ -81,11 +85,13 @@ impl Columns {
         };
         if self.label.is_none() {
             self.label = match if named.is_empty() { &others[..] } else { &named[..] } {
-                [one, other, ..] => refuse!(
-                    "both {:?} and {:?} could be the labels; {MEND}",
-                    headings.name(*one),
-                    headings.name(*other)
-                ),
+                [one, other, ..] => {
+                    return Err(unclear_labels(format!(
+                        "both {:?} and {:?} could be the labels",
+                        headings.name(*one),
+                        headings.name(*other)
+                    )));
+                }
                 candidates => candidates.first().copied(),
             };
             let inferred = self.label.filter(|_| named.is_empty());
@@ -131,9 +137,9 @@ impl Columns {
             self.is_guess = text.is_none();
             self.label = text.or(self.pixels.first()).copied();
         } else if self.label.is_none() && !is_picture(count) {
-            refuse!(
-                "has {count} columns, which is not a square picture with or without a label; remove other columns, or {MEND}"
-            );
+            return Err(unclear_labels(format!(
+                "has {count} columns, which is not a square picture with or without a label, unless other columns are removed"
+            )));
         }
         self.pixels.retain(|&column| Some(column) != self.label);
         Ok(())
@@ -155,10 +161,10 @@ impl Columns {
         let could_be_last =
             looks_like_labels(last_pixels) && last_pixels.iter().any(|&value| value <= 1.0);
         if !looks_like_labels(&first) && (could_be_all_pixels || could_be_last) {
-            refuse!(
-                "has no header that names its labels, and its first column does not look like them; {MEND} (the last is {})",
+            return Err(unclear_labels(format!(
+                "has no header that names its labels, and its first column does not look like them (the last is {})",
                 self.width
-            );
+            )));
         }
         Ok(())
     }

@@ -7,8 +7,8 @@ use super::cells::{Row, Rows};
 use crate::error::{Parsed, refuse};
 use crate::formats::stream::over_limit;
 use crate::limits::LINE_BYTES;
-use crate::memory::readable_size;
 use crate::names::{Role, Words};
+use purr_pictures::readable_size;
 
 const DELIMITERS: [u8; 5] = *b",;\t| ";
 /// Enough rows to get past any title.

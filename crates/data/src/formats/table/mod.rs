@@ -51,7 +51,7 @@ pub(super) fn read(name: &str, stream: &mut dyn Read, reading: &mut Reading) -> 
             .push(format!("{name}: lines that hold only a note are left out: {}", some_of(&notes)));
     }
     if let Some(heading) = &table.columns.inferred_label {
-        reading.warnings.push(format!("{name}: the column {heading:?} is taken for the labels; if it is not, remove it or use --labels"));
+        reading.warnings.push(format!("{name}: the column {heading:?} is taken for the labels; if it is not, remove it or set the labels option"));
     }
     if !table.columns.unused.is_empty() {
         reading.warnings.push(format!(
@@ -160,10 +160,10 @@ fn label(row: &Row, column: usize) -> Parsed<String> {
         _ if is_missing => refuse!("line {} has no label; give it one, or remove it", row.line()),
         _ if let Ok(whole) = text.parse::<i64>() => Ok(whole.to_string()),
         Some(value) if value == (value as i32) as f32 => Ok((value as i32).to_string()),
-        Some(_) => refuse!(
-            "line {} has the label {text}, which is not a class; name the label column with --labels NAME or --labels NUMBER",
+        Some(_) => Err(columns::unclear_labels(format!(
+            "line {} has the label {text}, which is not a class",
             row.line()
-        ),
+        ))),
         None => Ok(text),
     }
 }

@@ -12,18 +12,15 @@ use std::ops::Range;
 
 use self::points::Points;
 use self::tiles::Tiles;
-use super::finish::Epilogue;
+use self::transforms::POINTS;
+use super::epilogue::CpuEpilogue;
 use super::matrix::{Matrix, MatrixMut};
-use super::memory::unwritten;
+use super::memory::arbitrary;
 use super::pack::{pack, to_rows};
 use super::product::{TILE_ROWS, Write, multiply};
 use super::threads::{Shares, in_parallel, pieces, total};
 use crate::Window;
 use crate::ops::window::Geometry;
-
-const TILE: usize = 4;
-const PATCH: usize = 6;
-const POINTS: usize = PATCH * PATCH;
 
 /// With fewer channels the transforms cost more than they save. The batch plays no part in any
 /// choice here, so a picture's result never depends on it.
@@ -36,7 +33,7 @@ pub fn is_wide(shape: Geometry, outputs: usize) -> bool {
     shape.channels * outputs > 256 * 256
 }
 
-pub fn forward(shape: Geometry, input: &[f32], weights: Matrix, epilogue: Epilogue) -> Vec<f32> {
+pub fn forward(shape: Geometry, input: &[f32], weights: Matrix, epilogue: CpuEpilogue) -> Vec<f32> {
     match is_wide(shape, weights.dims()[0]) {
         true => convolve_wide(Tiles::new(shape), input, weights, epilogue),
         false => convolve(Tiles::new(shape), input, &filters(weights, 0..shape.channels), epilogue),
@@ -65,7 +62,7 @@ pub fn input_gradient(shape: Geometry, weights: Matrix, gradient: &[f32]) -> Vec
     let filters = Points::of_filters([outputs, shape.channels], |tap, output| {
         &weights.row(output)[(8 - tap) * shape.channels..][..shape.channels]
     });
-    convolve(Tiles::new(shape), gradient, &filters, Epilogue::default())
+    convolve(Tiles::new(shape), gradient, &filters, CpuEpilogue::default())
 }
 
 pub fn weight_gradient(
@@ -101,10 +98,10 @@ pub fn weight_gradient(
     to_rows(Matrix::new(&total(parts), outputs).transposed())
 }
 
-fn convolve(tiles: Tiles, input: &[f32], filters: &Points, epilogue: Epilogue) -> Vec<f32> {
+fn convolve(tiles: Tiles, input: &[f32], filters: &Points, epilogue: CpuEpilogue) -> Vec<f32> {
     let [channels, outputs] = filters.dims;
     let block = if channels + outputs <= 2 * 64 { 2 * TILE_ROWS } else { 4 * TILE_ROWS };
-    let mut output = unwritten(tiles.shape.output_pixels() * outputs);
+    let mut output = arbitrary(tiles.shape.output_pixels() * outputs);
     // Threads share out whole bands of tiles, since a band's output lies in one piece.
     let shares =
         Shares::new(tiles.count() / tiles.across, tiles.count() * POINTS * channels * outputs);
@@ -137,7 +134,7 @@ fn convolve(tiles: Tiles, input: &[f32], filters: &Points, epilogue: Epilogue) -
 }
 
 /// Transforms all the patches first, and then the filters a part at a time, each part just before its use.
-fn convolve_wide(tiles: Tiles, input: &[f32], weights: Matrix, epilogue: Epilogue) -> Vec<f32> {
+fn convolve_wide(tiles: Tiles, input: &[f32], weights: Matrix, epilogue: CpuEpilogue) -> Vec<f32> {
     const PART: usize = 64;
     let (pixels, channels, outputs) =
         (tiles.shape.output_pixels(), tiles.shape.channels, weights.dims()[0]);
@@ -146,7 +143,7 @@ fn convolve_wide(tiles: Tiles, input: &[f32], weights: Matrix, epilogue: Epilogu
         tiles.transform_patches(input, group.clone(), &mut patches);
         (group, patches)
     });
-    let (mut output, every_pixel) = (unwritten(pixels * outputs), 0..pixels);
+    let (mut output, every_pixel) = (arbitrary(pixels * outputs), 0..pixels);
     let panels: Vec<_> = pieces(0..outputs, PART).collect();
     in_parallel(
         MatrixMut::new(&mut output, outputs).into_blocks(&[every_pixel], &panels),
@@ -169,7 +166,7 @@ fn convolve_wide(tiles: Tiles, input: &[f32], weights: Matrix, epilogue: Epilogu
                     }
                 }
             }
-            let mut panel = unwritten(pixels * width);
+            let mut panel = arbitrary(pixels * width);
             for ((group, _), products) in groups.iter().zip(&products) {
                 tiles.write_outputs(products, group.clone(), &mut panel, 0);
             }

@@ -1,9 +1,8 @@
 //! Transformed patches, filters and products.
 
-use super::transforms::{Filter, FilterBackward, transform};
-use super::{PATCH, POINTS};
+use super::transforms::{Filter, FilterBackward, PATCH, POINTS, transform};
 use crate::cpu::matrix::{Matrix, MatrixMut};
-use crate::cpu::memory::{LINE, Scratch, unwritten};
+use crate::cpu::memory::{LINE, Scratch, arbitrary};
 use crate::cpu::simd::vectorized;
 use crate::cpu::threads::{MEMORY_COST, Shares};
 
@@ -49,7 +48,7 @@ impl Points {
     /// The backward pass of [`Self::of_filters`]: the nine taps' matrices, one after another.
     pub fn into_taps(self) -> Vec<f32> {
         let [rows, columns] = self.dims;
-        let mut taps = unwritten::<f32>(9 * rows * columns);
+        let mut taps = arbitrary::<f32>(9 * rows * columns);
         let start = taps.as_mut_ptr();
         vectorized!(simd => for row in 0..rows {
             let target = |y, x| start.wrapping_add(((3 * y + x) * rows + row) * columns);

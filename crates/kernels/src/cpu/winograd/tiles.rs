@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use super::points::Points;
-use super::transforms::{Output, OutputBackward, Patch, Transform, transform};
-use super::{PATCH, TILE};
+use super::transforms::{Output, OutputBackward, PATCH, Patch, TILE, Transform, transform};
 use crate::cpu::memory::{LINE, prefetch};
 use crate::cpu::simd::*;
 use crate::ops::window::Geometry;

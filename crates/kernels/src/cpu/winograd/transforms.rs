@@ -2,6 +2,10 @@
 
 use crate::cpu::simd::*;
 
+pub const TILE: usize = 4;
+pub const PATCH: usize = 6;
+pub const POINTS: usize = PATCH * PATCH;
+
 /// A matrix with `FROM` columns and `TO` rows.
 pub trait Transform<const FROM: usize, const TO: usize> {
     fn apply<S: Simd>(values: [Vector<S>; FROM]) -> [Vector<S>; TO];

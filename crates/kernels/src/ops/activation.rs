@@ -1,0 +1,39 @@
+//! The activation functions that a kernel can apply to its own output.
+
+use burn::tensor::Tensor;
+use burn::tensor::activation::relu;
+
+use crate::stand_in;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Activation {
+    #[default]
+    None,
+    Relu,
+    /// `x / 6 + 1/2`, held within 0 and 1.
+    HardSigmoid,
+    /// `x` times its hard sigmoid.
+    HardSwish,
+    Gelu,
+}
+
+impl Activation {
+    /// In plain Burn.
+    pub(crate) fn apply<const D: usize>(self, x: Tensor<D>) -> Tensor<D> {
+        match self {
+            Self::None => x,
+            Self::Relu => relu(x),
+            Self::HardSigmoid => (relu(x.clone() + 3.0) - relu(x - 3.0)) / 6.0,
+            Self::HardSwish => x.clone() * Self::HardSigmoid.apply(x),
+            Self::Gelu => stand_in::gelu(x),
+        }
+    }
+
+    /// Splits this into what a kernel can differentiate and what is left to plain Burn.
+    pub(crate) fn split(self) -> (Self, Self) {
+        match self {
+            Self::Relu => (self, Self::None),
+            _ => (Self::None, self),
+        }
+    }
+}

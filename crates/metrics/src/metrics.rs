@@ -1,0 +1,93 @@
+//! What a run measured: the contents of `metrics.json`.
+
+use serde::{Deserialize, Serialize};
+
+/// The version of `metrics.json` that this release writes.
+pub const METRICS_VERSION: u32 = 2;
+
+/// The record of one finished run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Metrics {
+    pub format_version: u32,
+    /// The data set, as the user named it.
+    pub data: String,
+    /// The model, as `--model` spells it.
+    pub model: String,
+    pub device: String,
+    /// The run folder.
+    pub folder: String,
+    /// A shell command that repeats the run, if a command made it.
+    pub command: String,
+    pub classes: Vec<String>,
+    pub layers: Vec<LayerSummary>,
+    pub learning_rate: f64,
+    /// Updates made.
+    pub steps: usize,
+    /// Updates that the saved model has had: fewer than `steps` if an earlier one validated best.
+    pub kept_step: usize,
+    pub costs: Vec<Cost>,
+    pub history: Vec<Epoch>,
+    /// The coordinates in the span of the examples that the first layer trained on, if not on pixels.
+    pub span: Option<usize>,
+    pub train: Score,
+    pub validation: Option<Score>,
+    pub test: Option<Score>,
+    /// What was left out of the data, or looks wrong in it.
+    pub warnings: Vec<String>,
+    pub seconds: Seconds,
+}
+
+/// One row of the table of layers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LayerSummary {
+    pub name: String,
+    /// The shape of one example after the layer, such as `14x14x32`.
+    pub output: String,
+    pub parameters: usize,
+}
+
+/// The mean cost per example of one step's batch, before that step's update.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cost {
+    pub step: usize,
+    pub cost: f64,
+}
+
+/// How training stood at the end of an epoch. Full-batch runs record only some of their epochs.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Epoch {
+    /// Counted from 1.
+    pub epoch: usize,
+    /// Updates made so far.
+    pub step: usize,
+    /// The mean over the epoch's batches, as they were trained on.
+    pub train_cost: f64,
+    pub train_accuracy: f64,
+    pub validation_cost: Option<f64>,
+    pub validation_accuracy: Option<f64>,
+}
+
+/// How many examples of a split a model gets right.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Score {
+    pub correct: usize,
+    pub total: usize,
+    pub accuracy: f64,
+    /// The commonest class of this split.
+    pub baseline_class: String,
+    /// The accuracy of always answering `baseline_class`.
+    pub baseline_accuracy: f64,
+}
+
+/// Where the time went.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Seconds {
+    /// Reading the data and preparing its pictures.
+    pub load: f64,
+    /// Passing pictures through a frozen backbone.
+    pub features: f64,
+    /// The whole fit, with its set-up, validation and checkpoints.
+    pub train: f64,
+    /// The part of `train` spent in steps: batch, forward, backward and update.
+    pub steps: f64,
+}

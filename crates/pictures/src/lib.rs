@@ -1,0 +1,34 @@
+//! Decodes pictures, and prepares them for a model.
+//!
+//! [`Pictures::prepare`] is the one road to a model's input, for training and prediction alike.
+//! The crate opens no data set and no connection, and never prints.
+
+mod decode;
+mod digit;
+mod error;
+mod find;
+pub mod flaw;
+mod frame;
+mod jpeg;
+pub mod memory;
+pub mod paths;
+mod pictures;
+pub mod pixels;
+mod preparation;
+mod prepare;
+mod progress;
+mod resize;
+pub mod storage;
+mod turn;
+mod view;
+
+pub use error::{Error, Result, readable_size};
+pub use find::{find_pictures, has_picture_extension, is_picture};
+pub use memory::check_memory;
+pub use pictures::Pictures;
+pub use pixels::{Pixels, Scale, Shape, Values};
+pub use preparation::{Filter, Framing, Preparation};
+pub use prepare::{Prepared, prepare_encoded};
+pub use progress::{Progress, Watcher};
+pub use storage::write_atomically;
+pub use view::{Sample, blend};

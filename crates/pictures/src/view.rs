@@ -1,0 +1,70 @@
+//! One picture's values, whether bytes or floats.
+
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use fast_image_resize::PixelType;
+
+use crate::{Shape, Values};
+
+/// A type that pixel values are kept in.
+pub trait Sample: Pod + Default + Into<f32> + Send + Sync {
+    /// The resizer's names for grey and colour pixels of this type.
+    const GREY_AND_COLOUR: [PixelType; 2];
+
+    fn nearest(value: f32) -> Self;
+    fn values(samples: Vec<Self>) -> Values;
+}
+
+impl Sample for u8 {
+    const GREY_AND_COLOUR: [PixelType; 2] = [PixelType::U8, PixelType::U8x3];
+
+    fn nearest(value: f32) -> Self {
+        (value + 0.5) as u8
+    }
+
+    fn values(samples: Vec<Self>) -> Values {
+        Values::Bytes(Arc::new(samples))
+    }
+}
+
+impl Sample for f32 {
+    const GREY_AND_COLOUR: [PixelType; 2] = [PixelType::F32, PixelType::F32x3];
+
+    fn nearest(value: f32) -> Self {
+        value
+    }
+
+    fn values(samples: Vec<Self>) -> Values {
+        Values::Floats(Arc::new(samples))
+    }
+}
+
+/// One picture, in height, width, channel order.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a, T> {
+    pub shape: Shape,
+    pub values: &'a [T],
+}
+
+/// The brightness of a grey or colour pixel, with the weights of ITU-R 601, as Pillow has them.
+pub(crate) fn brightness<T: Sample>(pixel: &[T]) -> f32 {
+    match *pixel {
+        [red, green, blue] => 0.299 * red.into() + 0.587 * green.into() + 0.114 * blue.into(),
+        _ => pixel[0].into(),
+    }
+}
+
+/// Lays pixels whose last channel is opacity over `background`, and drops that channel.
+pub fn blend<T: Sample>(values: &mut Vec<T>, channels: usize, background: f32) {
+    let (pixels, colours) = (values.len() / channels, channels - 1);
+    for pixel in 0..pixels {
+        let opacity = values[pixel * channels + colours].into() / 255.0;
+        for colour in 0..colours {
+            let value = values[pixel * channels + colour].into();
+            values[pixel * colours + colour] =
+                T::nearest(value * opacity + background * (1.0 - opacity));
+        }
+    }
+    values.truncate(pixels * colours);
+}

@@ -1,0 +1,134 @@
+//! Passing pictures through a frozen backbone, each just once.
+
+use std::time::Instant;
+
+use burn::tensor::Device;
+use purr_models::tensor_file::checksum;
+use purr_models::{Backbone, Batch, forward_in_batches, weights};
+use purr_pictures::{Pictures, Pixels, Preparation, Watcher};
+
+use super::Features;
+use super::cache::FeatureCache;
+use crate::{Processor, Result};
+
+/// Pictures decoded at a time, for each thread: enough to keep it busy, in little memory.
+const PICTURES_A_THREAD: usize = 32;
+
+pub struct Extractor {
+    pub backbone: Backbone,
+    weights: u64,
+    preparation: Preparation,
+    device: Device,
+    cache: FeatureCache,
+    /// Time in the backbone so far.
+    pub seconds: f64,
+}
+
+impl Extractor {
+    pub fn new(backbone: Backbone, preparation: Preparation, processor: &Processor) -> Self {
+        let (kind, weights) = (backbone.kind(), checksum(&weights::collect(&backbone)));
+        let key =
+            format!("{weights} {preparation:?} {} {}", processor.name, env!("CARGO_PKG_VERSION"));
+        let cache = FeatureCache::new(kind.name(), &key, kind.features());
+        Self {
+            backbone,
+            weights,
+            preparation,
+            device: processor.device.clone(),
+            cache,
+            seconds: 0.0,
+        }
+    }
+
+    /// The features of the pictures that can be read, and the index of each other one with the
+    /// reason. A cached picture is not even decoded.
+    pub fn features(
+        &mut self,
+        pictures: &Pictures,
+        mut fingerprints: Vec<u128>,
+        watcher: Watcher,
+    ) -> Result<(Features, Vec<(usize, purr_pictures::Error)>)> {
+        let width = self.backbone.kind().features();
+        let mut rows: Vec<_> =
+            fingerprints.iter().map(|&picture| self.cache.get(picture)).collect();
+        let missing: Vec<_> = (0..rows.len()).filter(|&index| rows[index].is_none()).collect();
+
+        let (mut skipped, at_once) = (Vec::new(), PICTURES_A_THREAD * rayon::current_num_threads());
+        for (round, indices) in missing.chunks(at_once).enumerate() {
+            (watcher.progress)("Finding features", (round * at_once) as u64, missing.len() as u64);
+            let quiet = Watcher { progress: &|_, _, _| (), ..watcher };
+            let prepared = pictures.select(indices).prepare_or_stop(&self.preparation, quiet)?;
+            let (readable, features) =
+                (prepared.readable(indices), self.forward(&prepared.pixels)?);
+            // A file may have changed since it was fingerprinted.
+            for (&&index, &decoded) in readable.iter().zip(&prepared.decoded) {
+                fingerprints[index] = decoded;
+            }
+            for (&index, row) in readable.into_iter().zip(features.chunks(width)) {
+                self.cache.put(fingerprints[index], row);
+                rows[index] = Some(row.to_vec());
+            }
+            skipped.extend(prepared.skipped.into_iter().map(|(at, error)| (indices[at], error)));
+        }
+        (watcher.progress)("Finding features", 1, 1);
+        let read = fingerprints.into_iter().zip(&rows).filter(|(_, row)| row.is_some());
+        let fingerprints = read.map(|(picture, _)| picture ^ u128::from(self.weights)).collect();
+        Ok((
+            Features {
+                values: rows.into_iter().flatten().flatten().collect(),
+                width,
+                fingerprints,
+            },
+            skipped,
+        ))
+    }
+
+    fn forward(&mut self, pixels: &Pixels) -> Result<Vec<f32>> {
+        let (started, divisor) = (Instant::now(), self.preparation.scale.divisor());
+        let size = self.backbone.kind().footprint().batch_size(pixels.shape.len(), &self.device);
+        let features = forward_in_batches(pixels.len(), size, &self.device, |rows| {
+            self.backbone.features(Batch::new(pixels, rows, divisor, &self.device).pictures())
+        })?;
+        self.seconds += if pixels.is_empty() { 0.0 } else { started.elapsed().as_secs_f64() };
+        Ok(features)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use purr_models::{BackboneKind, Init};
+    use purr_pictures::{Shape, Values};
+
+    use super::*;
+
+    #[test]
+    fn a_picture_that_is_replaced_meanwhile_does_not_poison_the_cache() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("picture.png");
+        let paint = |level| {
+            let shape = Shape { height: 8, width: 8, channels: 1 };
+            let pixels = Pixels { shape, values: Values::Bytes(vec![level; 64].into()) };
+            std::fs::write(&path, pixels.png(0)).unwrap();
+        };
+        let (kind, processor) = (BackboneKind::MobileNetV3, Processor::default());
+        let backbone = kind.build(&mut Init::new(0, &processor.device));
+        let mut extractor = Extractor::new(backbone, kind.preparation(), &processor);
+        extractor.cache.folder = Some(folder.path().join("cache"));
+        let pictures = Pictures::from_files(vec![path.clone()]);
+        let mut find = |fingerprints| {
+            extractor.features(&pictures, fingerprints, Watcher::NONE).unwrap().0.values
+        };
+
+        paint(10);
+        let of_original = pictures.fingerprints();
+        paint(200);
+        let (of_other, other) = (pictures.fingerprints(), find(of_original.clone()));
+        paint(10);
+        assert_ne!(find(of_original), other);
+        assert_eq!(
+            find(of_other),
+            other,
+            "the other picture's features are kept under its own key"
+        );
+    }
+}

@@ -1,0 +1,87 @@
+//! Training a head on features that are centred and about 1 long.
+//!
+//! A backbone's features are long and share a large mean. Descent must then take small steps, in
+//! which the bias hardly moves, and a head whose bias has not settled misjudges pictures unlike
+//! those it saw. In standard form, one recipe also suits every backbone.
+
+use burn::tensor::Tensor;
+use purr_models::{Dense, read_values};
+use purr_pictures::Values;
+
+use super::Features;
+use crate::{InputShape, Inputs, Result};
+
+/// The mean of the training features, and their typical distance from it.
+pub struct Standardizer {
+    mean: Vec<f32>,
+    length: f32,
+}
+
+/// Features as a head learns from them.
+pub struct StandardFeatures {
+    centred: Values,
+    width: usize,
+    length: f32,
+    fingerprints: Vec<u128>,
+}
+
+impl Standardizer {
+    /// Only a head with a bias can make up for a mean, so `centre` says whether to remove it.
+    pub fn of(train: &Features, centre: bool) -> Self {
+        let (mut sums, count) = (vec![0.0; train.width], train.rows().count() as f64);
+        for row in train.rows().filter(|_| centre) {
+            sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value));
+        }
+        let mean: Vec<_> = sums.into_iter().map(|sum| (sum / count) as f32).collect();
+        let squares: f64 = centred(train, &mean).map(|value| f64::from(value).powi(2)).sum();
+        Self { mean, length: ((squares / count).sqrt() as f32).max(1e-3) }
+    }
+
+    pub fn apply(&self, features: &Features) -> StandardFeatures {
+        StandardFeatures {
+            centred: Values::Floats(centred(features, &self.mean).collect::<Vec<_>>().into()),
+            width: features.width,
+            length: self.length,
+            fingerprints: features.fingerprints.clone(),
+        }
+    }
+
+    /// Makes a layer that learned on standard features give the same on the backbone's own.
+    pub fn fold_into(&self, layer: &mut Dense) -> Result<()> {
+        layer.weight = layer.weight.clone().map(|weight| weight / self.length);
+        let at_mean = |row: &[f32]| {
+            row.iter().zip(&self.mean).map(|(weight, mean)| weight * mean).sum::<f32>()
+        };
+        let offsets: Vec<_> =
+            read_values(layer.weight.val())?.chunks(self.mean.len()).map(at_mean).collect();
+        let offsets = Tensor::from_data(&offsets[..], &layer.weight.lazy_device());
+        layer.bias = layer.bias.take().map(|bias| bias.map(|bias| bias - offsets));
+        Ok(())
+    }
+}
+
+fn centred(features: &Features, mean: &[f32]) -> impl Iterator<Item = f32> {
+    features.values.iter().zip(mean.iter().cycle()).map(|(value, mean)| value - mean)
+}
+
+impl Inputs for StandardFeatures {
+    fn shape(&self) -> InputShape {
+        InputShape::Vector(self.width)
+    }
+
+    fn divisor(&self) -> f32 {
+        self.length
+    }
+
+    fn read(&self, indices: &[usize]) -> Result<Values> {
+        Ok(self.centred.select(self.width, indices))
+    }
+
+    fn in_memory(&self) -> Option<&Values> {
+        Some(&self.centred)
+    }
+
+    fn fingerprints(&self) -> Option<&[u128]> {
+        Some(&self.fingerprints)
+    }
+}

@@ -1,0 +1,70 @@
+//! A recipe as a TOML file.
+
+use std::path::Path;
+
+use super::built_in::{self, built_in_names};
+use super::settings::{FORMAT_VERSION, Recipe};
+use crate::{Error, Result};
+
+const LARGEST_FILE: u64 = 1 << 20;
+
+impl Recipe {
+    /// A built-in recipe by its name, or else a TOML file.
+    pub fn load(name: &str) -> Result<Self> {
+        match built_in::text(name) {
+            Some(text) => Self::parse(name, text),
+            None => Self::read(Path::new(name)),
+        }
+    }
+
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        let wrong = |problem| Error::Recipe { name: name.clone(), problem };
+        let unreadable = |cause| {
+            wrong(format!("{cause}. Name a TOML file, or one of: {}", built_in_names().join(", ")))
+        };
+        if path.metadata().map_err(unreadable)?.len() > LARGEST_FILE {
+            return Err(wrong("it is over 1 MiB, so it is no recipe. Name a TOML file".into()));
+        }
+        Self::parse(&name, &std::fs::read_to_string(path).map_err(unreadable)?)
+    }
+
+    pub(crate) fn parse(name: &str, text: &str) -> Result<Self> {
+        let wrong = |problem: String| Error::Recipe { name: name.into(), problem };
+        let table: toml::Table = toml::from_str(text).map_err(|error| wrong(error.to_string()))?;
+        if table.is_empty() {
+            return Err(wrong("it holds no settings. Save it again, or name no recipe".into()));
+        }
+        // Asked first, since a newer recipe's unknown keys would hide the real cause.
+        let version = table.get("format_version").and_then(toml::Value::as_integer);
+        if let Some(version) = version.filter(|&version| version > FORMAT_VERSION as i64) {
+            return Err(wrong(format!(
+                "it has format version {version}, from a newer purr. Upgrade purr"
+            )));
+        }
+        let recipe: Self = toml::from_str(text).map_err(|error| wrong(error.to_string()))?;
+        recipe.check().map_err(|error| wrong(error.to_string()))?;
+        Ok(Self { format_version: FORMAT_VERSION, ..recipe })
+    }
+
+    pub fn to_toml(&self) -> Result<String> {
+        toml::to_string(self).map_err(|error| {
+            Error::Setting(format!("the recipe cannot be written as TOML: {error}"))
+        })
+    }
+
+    /// The first line of this recipe's file that `other`'s does not have.
+    pub(crate) fn first_line_not_in(&self, other: &Self) -> Result<Option<String>> {
+        let (own, other) = (self.to_toml()?, other.to_toml()?);
+        let lines_of = |text: &str| {
+            let mut table = "";
+            let in_table = |line| {
+                table = if str::starts_with(line, '[') { line } else { table };
+                (table.to_owned(), line.to_owned())
+            };
+            text.lines().filter(|line| !line.is_empty()).map(in_table).collect::<Vec<_>>()
+        };
+        let other = lines_of(&other);
+        Ok(lines_of(&own).into_iter().find(|line| !other.contains(line)).map(|(_, line)| line))
+    }
+}

@@ -1,0 +1,77 @@
+//! The first stage: pictures with their labels, checked, and not yet decoded.
+
+use purr_data::{Dataset, Split};
+use purr_pictures::Pictures;
+use purr_pictures::pixels::select_rows;
+
+use super::splits::Splits;
+use super::warnings::Warnings;
+use crate::examples::labels_of;
+use crate::{DataProblem, Error, Result, class_counts};
+
+/// A report has a cell for every pair of classes.
+const MOST_CLASSES: usize = 5000;
+
+#[derive(Clone)]
+pub struct Labelled {
+    pub pictures: Pictures,
+    pub labels: Vec<u32>,
+    /// Equal for copies of one picture.
+    pub fingerprints: Vec<u128>,
+}
+
+impl Labelled {
+    fn of(split: &Split) -> Result<Self> {
+        let (labels, pictures) = (labels_of(split)?.to_vec(), split.pictures.clone());
+        Ok(Self { fingerprints: pictures.fingerprints(), pictures, labels })
+    }
+
+    pub fn select(&self, indices: &[usize]) -> Self {
+        Self {
+            pictures: self.pictures.select(indices),
+            labels: select_rows(&self.labels, 1, indices),
+            fingerprints: select_rows(&self.fingerprints, 1, indices),
+        }
+    }
+}
+
+/// The labelled splits of `dataset`, which the user calls `name`.
+pub fn labelled_splits(
+    name: &str,
+    dataset: &Dataset,
+    validates: bool,
+    warnings: &mut Warnings,
+) -> Result<Splits<Labelled>> {
+    let train = Labelled::of(training_split(name, dataset)?)?;
+    check_classes(name, &train.labels, &dataset.classes)?;
+    let mut held_out = |split: Option<&Split>| match split {
+        Some(split) if split.labels.is_none() => {
+            let origin = split.pictures.origin();
+            warnings.add(format!(
+                "{origin} has no labels, so it is not scored; the model can label it"
+            ));
+            Ok(None)
+        }
+        _ => split.map(Labelled::of).transpose(),
+    };
+    let validation = held_out(dataset.validation.as_ref().filter(|_| validates))?;
+    Ok(Splits { train, validation, test: held_out(dataset.test.as_ref())? })
+}
+
+pub fn training_split<'a>(name: &str, dataset: &'a Dataset) -> Result<&'a Split> {
+    dataset.train.as_ref().ok_or_else(|| Error::unusable(name, DataProblem::OnlyHeldOut))
+}
+
+pub fn check_classes(name: &str, labels: &[u32], classes: &[String]) -> Result<()> {
+    let counts = class_counts(labels, classes.len());
+    let present: Vec<_> = classes.iter().zip(counts).filter(|&(_, count)| count > 0).collect();
+    let problem = match present[..] {
+        [] => DataProblem::NoExamples,
+        [(only, _)] => DataProblem::OneClass(only.clone()),
+        _ if classes.len() > MOST_CLASSES => {
+            DataProblem::TooManyClasses { count: classes.len(), limit: MOST_CLASSES }
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::unusable(name, problem))
+}

@@ -1,0 +1,105 @@
+//! The second stage: every picture is read, as pixels or as features, and some are held out.
+
+use std::collections::HashSet;
+
+use purr_data::stratified_split;
+
+use super::labelled::Labelled;
+use super::splits::Splits;
+use super::warnings::Warnings;
+use crate::features::Features;
+use crate::{Examples, Result, ScaledPixels};
+
+/// The pictures of one split that could be read, and what was read from each.
+pub struct Part<I> {
+    pub labelled: Labelled,
+    pub inputs: I,
+}
+
+/// The index of each picture that could not be read, in order, with the reason.
+pub type Unreadable = Vec<(usize, purr_pictures::Error)>;
+
+pub trait Select {
+    /// A copy of the rows at `indices`, in that order.
+    fn select(&self, indices: &[usize]) -> Self;
+}
+
+impl Select for ScaledPixels {
+    fn select(&self, indices: &[usize]) -> Self {
+        Self { pixels: self.pixels.select(indices), ..*self }
+    }
+}
+
+impl Select for Features {
+    fn select(&self, indices: &[usize]) -> Self {
+        Features::select(self, indices)
+    }
+}
+
+impl<I: Select> Select for Part<I> {
+    fn select(&self, indices: &[usize]) -> Self {
+        Self { labelled: self.labelled.select(indices), inputs: self.inputs.select(indices) }
+    }
+}
+
+impl<I> Part<I> {
+    /// Its labels, with these `inputs`.
+    pub fn examples<J>(&self, classes: usize, inputs: J) -> Examples<J> {
+        Examples { labels: self.labelled.labels.clone(), classes, inputs }
+    }
+}
+
+/// Has `read` read every split, and leaves out the pictures that it could not.
+pub fn read_splits<I>(
+    splits: &Splits<Labelled>,
+    warnings: &mut Warnings,
+    mut read: impl FnMut(&Labelled) -> Result<(I, Unreadable)>,
+) -> Result<Splits<Part<I>>> {
+    let mut parts = splits.try_map(|all| {
+        let (inputs, unreadable) = read(all)?;
+        unreadable.iter().for_each(|(_, error)| warnings.add(error));
+        warnings.left_out(unreadable.len(), &all.pictures);
+        let is_read = |index: &usize| unreadable.binary_search_by_key(index, |gap| gap.0).is_err();
+        let readable: Vec<_> = (0..all.labels.len()).filter(is_read).collect();
+        Result::Ok(Part { labelled: all.select(&readable), inputs })
+    })?;
+    for (name, part) in [("validation", &mut parts.validation), ("test", &mut parts.test)] {
+        part.take_if(|part| part.labelled.labels.is_empty());
+        if let Some(part) = part {
+            warn_of_copies(&parts.train.labelled, &part.labelled, name, warnings);
+        }
+    }
+    Ok(parts)
+}
+
+/// Sets this `share` of the training pictures aside for validation, unless there are some already.
+pub fn hold_out<I: Select>(
+    parts: &mut Splits<Part<I>>,
+    share: f64,
+    seed: u64,
+    warnings: &mut Warnings,
+) {
+    if parts.validation.is_some() || share == 0.0 {
+        return;
+    }
+    let Labelled { labels, fingerprints, .. } = &parts.train.labelled;
+    let (kept, held_out) = stratified_split(labels, fingerprints, share, seed);
+    if held_out.is_empty() {
+        return warnings.add("there are too few examples to hold any out for validation");
+    }
+    parts.validation = Some(parts.train.select(&held_out));
+    parts.train = parts.train.select(&kept);
+}
+
+fn warn_of_copies(train: &Labelled, held_out: &Labelled, name: &str, warnings: &mut Warnings) {
+    let known: HashSet<_> = train.fingerprints.iter().collect();
+    let count = held_out.labels.len();
+    let mut copies = (0..count).filter(|&index| known.contains(&held_out.fingerprints[index]));
+    if let Some(first) = copies.next() {
+        warnings.add(format!(
+            "the training data has duplicates of {} of the {count} {name} pictures (first: {}), which flatters the {name} score",
+            copies.count() + 1,
+            held_out.pictures.name(first),
+        ));
+    }
+}

@@ -1,0 +1,100 @@
+//! What every way of training a run shares: its recipe on disk, its checkpoints and its scores.
+
+use purr_metrics::LayerSummary;
+use purr_models::{Blueprint, Model, Network};
+use purr_pictures::check_memory;
+
+use super::data::RunData;
+use super::folder::RunFolder;
+use super::splits::Splits;
+use crate::evaluate::evaluate_or_stop;
+use crate::{
+    CheckpointFile, Error, Evaluation, Event, Examples, Fitted, Inputs, Lesson, Observer,
+    Processor, Recipe, Result,
+};
+
+/// The third stage: a trained network, and how it does on each split.
+pub struct Trained {
+    /// With all that was left open decided.
+    pub recipe: Recipe,
+    pub layers: Vec<LayerSummary>,
+    pub fitted: Fitted<Network>,
+    pub evaluations: Splits<Evaluation>,
+    /// The coordinates that the first layer trained on, if not on pixels.
+    pub span: Option<usize>,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Trainer<'a> {
+    pub data: &'a RunData,
+    pub folder: &'a RunFolder,
+    pub processor: &'a Processor,
+    pub observer: &'a dyn Observer,
+}
+
+impl<'a> Trainer<'a> {
+    pub fn blueprint(&self, recipe: &Recipe) -> Blueprint {
+        Blueprint {
+            architecture: recipe.model.clone(),
+            input: self.data.preparation.shape,
+            classes: self.data.classes.len(),
+            intercept: recipe.intercept,
+        }
+    }
+
+    /// Checks that there is room for the run, records its completed `recipe`, and announces it.
+    pub fn start(
+        &self,
+        recipe: &Recipe,
+        examples: usize,
+        is_frozen: bool,
+    ) -> Result<Vec<LayerSummary>> {
+        let (_, layers) = self.blueprint(recipe).build(recipe.seed, &self.processor.device)?;
+        let summarize = |layer: purr_models::LayerInfo| LayerSummary {
+            output: layer.output_text(),
+            name: layer.name,
+            parameters: layer.parameters,
+        };
+        let layers: Vec<_> = layers.into_iter().map(summarize).collect();
+
+        // Each weight that learns has a gradient, two moments and a best copy; a checkpoint is built in memory.
+        let model_bytes = layers.iter().map(|layer| 4 * layer.parameters as u64).sum::<u64>();
+        let bytes = model_bytes.saturating_mul(if is_frozen { 2 } else { 10 });
+        check_memory(bytes, &format!("the model {}", recipe.model))?;
+        self.folder.check_room(bytes.saturating_add(5 << 20))?;
+
+        self.folder.record_recipe(recipe)?;
+        let (learning_rate, device) =
+            (recipe.learning_rate.unwrap_or_default(), &self.processor.name);
+        self.observer.on(Event::Started { layers: &layers, examples, learning_rate, device });
+        Ok(layers)
+    }
+
+    pub fn lesson<I: Inputs + 'static>(
+        &self,
+        recipe: &'a Recipe,
+        examples: &'a Splits<Examples<I>>,
+        checkpoint: Option<CheckpointFile<'a>>,
+    ) -> Lesson<'a> {
+        let validation = examples.validation.as_ref().map(|examples| examples as _);
+        Lesson { recipe, train: &examples.train, validation, checkpoint, observer: self.observer }
+    }
+
+    /// Scores a model that was `fitted` by `recipe`.
+    pub fn evaluate<I: Inputs + 'static>(
+        &self,
+        fitted: &Fitted<impl Model>,
+        recipe: &Recipe,
+        examples: &Splits<Examples<I>>,
+    ) -> Result<Splits<Evaluation>> {
+        let evaluations = self.observer.watch(|watcher| {
+            examples.try_map(|examples| evaluate_or_stop(&fitted.model, examples, watcher))
+        })?;
+        // No cost has yet been measured after the last update.
+        match evaluations.train.cost().is_nan() {
+            true => Err(Error::diverged(fitted.steps, recipe.learning_rate)),
+            false => Ok(evaluations),
+        }
+    }
+}
