@@ -35,6 +35,7 @@ pub use ops::conv::{conv, depthwise_conv};
 pub use ops::dropout::dropout;
 pub use ops::epilogue::Epilogue;
 pub use ops::inner_product::inner_product;
+pub use ops::int8::{Int8Weight, int8_linear, runs_int8};
 pub use ops::layer_norm::layer_norm;
 pub use ops::linear::{ByteRows, byte_linear, linear};
 pub use ops::log_softmax::log_softmax;

@@ -97,7 +97,7 @@ impl Case {
 
     pub fn activation(&mut self) -> Activation {
         use Activation::*;
-        self.pick([None, None, Relu, Relu, HardSigmoid, HardSwish, Gelu])
+        self.pick([None, None, Relu, Relu, HardSigmoid, HardSwish, Gelu, GeluTanh])
     }
 
     pub fn tensor<const D: usize>(&mut self, dims: [usize; D]) -> Leaf<D> {

@@ -15,7 +15,7 @@ const COST: usize = 4;
 
 /// The kernel is compiled for each window, so that its weights and sums stay in registers.
 pub fn suits(window: Window) -> bool {
-    matches!((window.size, window.stride), (3 | 5, 1 | 2))
+    matches!((window.size, window.stride), (3 | 5, 1 | 2) | (7, 1))
 }
 
 pub fn forward(shape: Geometry, input: &[f32], taps: &[f32], epilogue: CpuEpilogue) -> Vec<f32> {
@@ -24,6 +24,7 @@ pub fn forward(shape: Geometry, input: &[f32], taps: &[f32], epilogue: CpuEpilog
         (3, 2) => convolve_row::<3, 2>,
         (5, 1) => convolve_row::<5, 1>,
         (5, 2) => convolve_row::<5, 2>,
+        (7, 1) => convolve_row::<7, 1>,
         _ => unreachable!("the caller checks that the window suits"),
     };
     let [height, width] = shape.output_sides();

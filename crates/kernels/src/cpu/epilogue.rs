@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::columns::{column_sums, rows_of};
+use super::gelu;
 use super::matrix::{Block, Matrix, MatrixMut};
 use super::memory::LINE;
 use super::simd::*;
@@ -28,6 +29,7 @@ impl CpuEpilogue<'_> {
                 Activation::None => self.apply_vectors(simd, Activation::None, block),
                 Activation::Relu => self.apply_vectors(simd, Activation::Relu, block),
                 Activation::HardSwish => self.apply_vectors(simd, Activation::HardSwish, block),
+                Activation::GeluTanh => self.apply_vectors(simd, Activation::GeluTanh, block),
                 other => self.apply_vectors(simd, other, block),
             })
         }
@@ -97,26 +99,14 @@ fn activate<S: Simd>(simd: S, activation: Activation, x: Vector<S>) -> Vector<S>
         Activation::Relu => relu(simd, x),
         Activation::HardSigmoid => hard_sigmoid::<S>(x),
         Activation::HardSwish => x * hard_sigmoid::<S>(x),
-        Activation::Gelu => gelu(simd, x),
+        Activation::Gelu => gelu::exact(simd, x).0,
+        Activation::GeluTanh => gelu::by_tanh(simd, x).0,
     }
 }
 
 #[inline(always)]
 fn hard_sigmoid<S: Simd>(x: Vector<S>) -> Vector<S> {
     x.mul_add(1.0 / 6.0, 0.5).max(0.0).min(1.0)
-}
-
-/// `x` times the normal distribution function, by formula 7.1.26 of Abramowitz and Stegun.
-#[inline(always)]
-fn gelu<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
-    let z = x.abs() * std::f32::consts::FRAC_1_SQRT_2;
-    let t = splat(simd, 1.0) / z.mul_add(0.327_591_1, 1.0);
-    let mut series = splat(simd, 1.061_405_4);
-    for coefficient in [-1.453_152, 1.421_413_7, -0.284_496_74, 0.254_829_6] {
-        series = series.mul_add(t, coefficient);
-    }
-    let tail = series * t * exp_of_negative(simd, -(z * z)) * 0.5;
-    relu(simd, x) - x.abs() * tail
 }
 
 /// The backward pass of ReLU, in place, given its output. Returns the sum of each column.

@@ -10,12 +10,12 @@ pub use fearless_simd::prelude::*;
 
 pub type Vector<S> = <S as Simd>::f32s;
 
-/// The best instructions of this CPU, unless `PURR_SIMD` (`avx2` or `baseline`) asks for less.
+/// The best instructions of this CPU, unless `PURR_SIMD` (`avxvnni`, `avx2` or `baseline`) asks for less.
 pub static LEVEL: LazyLock<Level> = LazyLock::new(|| {
     let best = Level::new();
     match std::env::var("PURR_SIMD").as_deref() {
         #[cfg(target_arch = "x86_64")]
-        Ok("avx2") => best.as_avx2().map_or(best, Level::Avx2),
+        Ok("avx2" | "avxvnni") => best.as_avx2().map_or(best, Level::Avx2),
         Ok("baseline") => Level::baseline(),
         _ => best,
     }

@@ -4,6 +4,7 @@ use cubecl::prelude::*;
 
 use super::buffer::Buffer;
 use crate::Activation;
+use crate::ops::activation::{GELU_CUBIC, GELU_LINEAR};
 use crate::ops::epilogue::EpilogueArgs;
 
 pub const NO_EPILOGUE: EpilogueArgs<Buffer> =
@@ -13,6 +14,7 @@ const RELU: u32 = Activation::Relu as u32;
 const HARD_SIGMOID: u32 = Activation::HardSigmoid as u32;
 const HARD_SWISH: u32 = Activation::HardSwish as u32;
 const GELU: u32 = Activation::Gelu as u32;
+const GELU_TANH: u32 = Activation::GeluTanh as u32;
 
 /// Chosen at run time, which costs nothing where all threads agree, and spares compiling each mix.
 #[derive(CubeType, CubeLaunch)]
@@ -58,6 +60,9 @@ impl GpuEpilogue {
             x *= hard_sigmoid(x);
         } else if self.activation == GELU {
             x *= 0.5 + 0.5 * Erf::erf(x * std::f32::consts::FRAC_1_SQRT_2);
+        } else if self.activation == GELU_TANH {
+            // WGSL leaves the result of an overflow open.
+            x /= 1.0 + Exp::exp(clamp(-x * (x * x * GELU_CUBIC + GELU_LINEAR), -80.0, 80.0));
         }
         x
     }

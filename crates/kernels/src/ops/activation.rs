@@ -1,9 +1,13 @@
 //! The activation functions that a kernel can apply to its own output.
 
 use burn::tensor::Tensor;
-use burn::tensor::activation::relu;
+use burn::tensor::activation::{relu, sigmoid};
 
 use crate::stand_in;
+
+/// [`Activation::GeluTanh`] is `x * sigmoid(GELU_LINEAR * x + GELU_CUBIC * x^3)`.
+pub(crate) const GELU_LINEAR: f32 = 1.595_769;
+pub(crate) const GELU_CUBIC: f32 = GELU_LINEAR * 0.044_715;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Activation {
@@ -15,6 +19,8 @@ pub enum Activation {
     /// `x` times its hard sigmoid.
     HardSwish,
     Gelu,
+    /// GELU's approximation by the hyperbolic tangent.
+    GeluTanh,
 }
 
 impl Activation {
@@ -26,6 +32,9 @@ impl Activation {
             Self::HardSigmoid => (relu(x.clone() + 3.0) - relu(x - 3.0)) / 6.0,
             Self::HardSwish => x.clone() * Self::HardSigmoid.apply(x),
             Self::Gelu => stand_in::gelu(x),
+            Self::GeluTanh => {
+                x.clone() * sigmoid(x.clone() * (x.clone() * x * GELU_CUBIC + GELU_LINEAR))
+            }
         }
     }
 

@@ -30,6 +30,17 @@ pub(crate) struct EpilogueArgs<S> {
     pub activation: Activation,
 }
 
+impl EpilogueArgs<Array> {
+    pub fn on_cpu(&self, outputs: usize) -> CpuEpilogue<'_> {
+        CpuEpilogue {
+            scale: self.scale.as_ref().map(Array::values),
+            bias: self.bias.as_ref().map(Array::values),
+            shortcut: self.shortcut.as_ref().map(|all| Matrix::new(all.values(), outputs)),
+            activation: self.activation,
+        }
+    }
+}
+
 /// A kernel whose output is linear in an input and in a weight with one output a row.
 pub(crate) trait WeightedSum: Send + 'static {
     type Values: Gradient;
@@ -109,7 +120,7 @@ impl<const D: usize> Epilogue<D> {
         let output = kernel.forward(&weights, &self.args());
         let rectified = (self.activation == Activation::Relu).then(|| output.clone());
         let parents = [input, Parent::of(&weight), bias, shortcut];
-        left_over.apply(register(
+        left_over.apply_tuned(register(
             output,
             parents,
             move |mut gradient, [input, weight, bias, shortcut]| {
@@ -139,14 +150,7 @@ impl<K: CpuSum> WeightedSum for K {
 
     fn forward(&self, weights: &Array, args: &EpilogueArgs<Array>) -> Array {
         let weights = one_output_a_row(weights);
-        let shortcut = args.shortcut.as_ref().map(Array::values);
-        let epilogue = CpuEpilogue {
-            scale: args.scale.as_ref().map(Array::values),
-            bias: args.bias.as_ref().map(Array::values),
-            shortcut: shortcut.map(|shortcut| Matrix::new(shortcut, weights.dims()[0])),
-            activation: args.activation,
-        };
-        CpuSum::forward(self, weights, epilogue)
+        CpuSum::forward(self, weights, args.on_cpu(weights.dims()[0]))
     }
 
     fn backward(&self, weights: &Array, gradient: &Array, needed: [bool; 2]) -> [Option<Array>; 2] {

@@ -1,12 +1,12 @@
-//! Layer normalization. The kernel serves inference; training uses plain Burn.
+//! Layer normalization. On a GPU, training uses plain Burn.
 
 use burn::tensor::Tensor;
 
 use super::epilogue::assert_one_a_column;
-use crate::bridge::{Array, Storage};
+use crate::bridge::{Array, Parent, Storage, register};
 use crate::cpu::memory::arbitrary;
 use crate::cpu::simd::*;
-use crate::cpu::threads::{MEMORY_COST, Shares};
+use crate::cpu::threads::{MEMORY_COST, Shares, total};
 use crate::is_tuned;
 
 /// Gives the last dimension mean 0 and variance 1, then multiplies by `scale` and adds `bias`.
@@ -17,38 +17,83 @@ pub fn layer_norm<const D: usize>(
     epsilon: f32,
 ) -> Tensor<D> {
     assert_one_a_column([Some(&scale), Some(&bias)], input.dims()[D - 1]);
-    let is_training = input.is_autodiff() || scale.is_autodiff() || bias.is_autodiff();
     #[cfg(feature = "wgpu")]
-    if crate::is_gpu(&input.device()) && !is_training {
+    if crate::is_gpu(&input.device())
+        && !(input.is_autodiff() || scale.is_autodiff() || bias.is_autodiff())
+    {
         return crate::gpu::rows::layer_norm(input, scale, bias, epsilon);
     }
-    if !is_tuned(&input.device()) || is_training {
+    if !is_tuned(&input.device()) {
         return plain(input, scale, bias, epsilon);
     }
-    let (dims, columns) = (input.dims(), input.dims()[D - 1]);
-    let (input, scale, bias) = (Array::take(input), Array::take(scale), Array::take(bias));
-    let (input, scale, bias) = (input.values(), scale.values(), bias.values());
-    let mut output = arbitrary(input.len());
+    let parents = [Parent::of(&input), Parent::of(&scale), Parent::of(&bias)];
+    let (input, scale) = (Array::take(input), Array::take(scale));
+    let output = forward(input.values(), scale.values(), Array::take(bias).values(), epsilon);
+    register(Array::new(output, input.shape()), parents, move |mut gradient, _| {
+        let mut of_scale = backward(input.values(), scale.values(), epsilon, gradient.values_mut());
+        let of_bias = of_scale.split_off(scale.values().len());
+        [gradient, Array::new(of_scale, scale.shape()), Array::new(of_bias, scale.shape())]
+            .map(Some)
+    })
+}
+
+fn forward(input: &[f32], scale: &[f32], bias: &[f32], epsilon: f32) -> Vec<f32> {
+    let (columns, mut output) = (scale.len(), arbitrary(input.len()));
     Shares::new(input.len() / columns, input.len() * MEMORY_COST).fill(&mut output, columns, |rows, output| {
         vectorized!(simd => for (row, output) in rows.zip(output.chunks_mut(columns)) {
             let row = &input[row * columns..][..columns];
-            let (mut sum, mut squares) = (splat(simd, 0.0), splat(simd, 0.0));
-            for part in row.chunks(lanes(simd)) {
-                sum += load(simd, part);
-            }
-            let mean = sum.reduce_sum() / columns as f32;
-            for part in row.chunks(lanes(simd)) {
-                let centred = load_or(simd, part, mean) - mean;
-                squares = centred.mul_add(centred, squares);
-            }
-            let inverse_deviation = (squares.reduce_sum() / columns as f32 + epsilon).sqrt().recip();
+            let [mean, inverse_deviation] = statistics(simd, row, epsilon);
             for at in (0..columns).step_by(lanes(simd)) {
                 let normal = (load(simd, &row[at..]) - mean) * inverse_deviation;
                 store(simd, normal.mul_add(load(simd, &scale[at..]), load(simd, &bias[at..])), &mut output[at..]);
             }
         })
     });
-    Array::new(output, dims).into_tensor()
+    output
+}
+
+/// Turns the output's `gradient` into the input's, and returns the scale's followed by the bias's.
+fn backward(input: &[f32], scale: &[f32], epsilon: f32, gradient: &mut [f32]) -> Vec<f32> {
+    let columns = scale.len();
+    total(Shares::new(input.len() / columns, input.len() * MEMORY_COST).fill(gradient, columns, |rows, gradient| {
+        let mut sums = vec![0.0; 2 * columns];
+        let (of_scale, of_bias) = sums.split_at_mut(columns);
+        vectorized!(simd => for (row, gradient) in rows.zip(gradient.chunks_mut(columns)) {
+            let row = &input[row * columns..][..columns];
+            let [mean, inverse_deviation] = statistics(simd, row, epsilon);
+            let (mut sum, mut along) = (splat(simd, 0.0), splat(simd, 0.0));
+            for at in (0..columns).step_by(lanes(simd)) {
+                let (normal, slope) = ((load(simd, &row[at..]) - mean) * inverse_deviation, load(simd, &gradient[at..]));
+                add_to(simd, slope * normal, &mut of_scale[at..]);
+                add_to(simd, slope, &mut of_bias[at..]);
+                let of_normal = slope * load(simd, &scale[at..]);
+                (sum, along) = (sum + of_normal, of_normal.mul_add(normal, along));
+            }
+            // Normalizing undoes any change along the mean, or along the row itself.
+            let (shift, stretch) = (sum.reduce_sum() / columns as f32, along.reduce_sum() / columns as f32);
+            for at in (0..columns).step_by(lanes(simd)) {
+                let normal = (load(simd, &row[at..]) - mean) * inverse_deviation;
+                let of_normal = load(simd, &gradient[at..]) * load(simd, &scale[at..]);
+                store(simd, (of_normal - shift - normal * stretch) * inverse_deviation, &mut gradient[at..]);
+            }
+        });
+        sums
+    }))
+}
+
+/// A row's mean, and one over its standard deviation.
+#[inline(always)]
+fn statistics<S: Simd>(simd: S, row: &[f32], epsilon: f32) -> [f32; 2] {
+    let (mut sum, mut squares) = (splat(simd, 0.0), splat(simd, 0.0));
+    for part in row.chunks(lanes(simd)) {
+        sum += load(simd, part);
+    }
+    let mean = sum.reduce_sum() / row.len() as f32;
+    for part in row.chunks(lanes(simd)) {
+        let centred = load_or(simd, part, mean) - mean;
+        squares = centred.mul_add(centred, squares);
+    }
+    [mean, (squares.reduce_sum() / row.len() as f32 + epsilon).sqrt().recip()]
 }
 
 fn plain<const D: usize>(

@@ -1,0 +1,114 @@
+//! Weights as signed bytes, in the order that the tiles read them.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
+
+use super::tile::{PANEL, STEP};
+
+/// The values of a row of activations that share a scale. Stored models' answers depend on it.
+pub const GROUP: usize = 768;
+
+/// One step of a panel: [`STEP`] neighbouring inputs of each of its outputs.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct PanelStep([[i8; STEP]; PANEL]);
+
+pub struct PackedWeights {
+    steps: Vec<PanelStep>,
+    dims: [usize; 2],
+    /// What 1 stands for, in each output.
+    scales: Vec<f32>,
+    /// For each panel and group, each output's sum of weights, which a zero of the activations meets.
+    sums: Vec<[f32; PANEL]>,
+}
+
+impl PackedWeights {
+    /// Rounds `weights`, which have one output a row.
+    pub fn rounded(weights: &[f32], inputs: usize) -> Self {
+        let mut bytes = vec![0; weights.len()];
+        let round_row = |(bytes, row): (&mut [i8], &[f32])| {
+            // The bits of positive floats are in their order, and integers compare in vectors.
+            let largest = f32::from_bits(
+                row.iter().fold(0, |largest, weight| weight.abs().to_bits().max(largest)),
+            );
+            let scale = largest.max(1e-30) / 127.0;
+            for (byte, weight) in bytes.iter_mut().zip(row) {
+                *byte = nearest_byte(weight * scale.recip()) as i8;
+            }
+            scale
+        };
+        let scales =
+            bytes.par_chunks_mut(inputs).zip(weights.par_chunks(inputs)).map(round_row).collect();
+        Self::new(&bytes, scales)
+    }
+
+    /// From rows of bytes, with a scale for each.
+    pub fn new(bytes: &[i8], scales: Vec<f32>) -> Self {
+        let [outputs, inputs] = [scales.len(), bytes.len() / scales.len()];
+        let (panels, depth) = (outputs.div_ceil(PANEL), inputs.div_ceil(STEP));
+        let groups = (depth * STEP).div_ceil(GROUP);
+        let (mut steps, mut sums) =
+            (vec![PanelStep::zeroed(); panels * depth], vec![[0.0; PANEL]; panels * groups]);
+        let targets = steps.par_chunks_mut(depth).zip(sums.par_chunks_mut(groups));
+        targets.zip(bytes.par_chunks(PANEL * inputs)).for_each(|((steps, sums), rows)| {
+            for (output, row) in rows.chunks(inputs).enumerate() {
+                let (whole, rest) = row.as_chunks();
+                steps.iter_mut().zip(whole).for_each(|(step, bytes)| step.0[output] = *bytes);
+                steps[depth - 1].0[output][..rest.len()].copy_from_slice(rest);
+                for (sums, group) in sums.iter_mut().zip(row.chunks(GROUP)) {
+                    sums[output] = group.iter().map(|&byte| i32::from(byte)).sum::<i32>() as f32;
+                }
+            }
+        });
+        Self { steps, dims: [outputs, inputs], scales, sums }
+    }
+
+    /// The rows that [`Self::new`] takes.
+    pub fn bytes(&self) -> Vec<i8> {
+        let ([outputs, inputs], depth) = (self.dims, self.padded_inputs() / STEP);
+        let mut bytes = Vec::with_capacity(outputs * inputs + STEP);
+        for output in 0..outputs {
+            for step in &self.steps[output / PANEL * depth..][..depth] {
+                bytes.extend_from_slice(&step.0[output % PANEL]);
+            }
+            bytes.truncate((output + 1) * inputs);
+        }
+        bytes
+    }
+
+    /// `[outputs, inputs]`
+    pub fn dims(&self) -> [usize; 2] {
+        self.dims
+    }
+
+    pub fn scales(&self) -> &[f32] {
+        &self.scales
+    }
+
+    pub(super) fn padded_inputs(&self) -> usize {
+        self.dims[1].next_multiple_of(STEP)
+    }
+
+    /// In bytes.
+    pub(super) fn panel_len(&self) -> usize {
+        self.padded_inputs() * PANEL
+    }
+
+    pub(super) fn panel(&self, panel: usize, depths: Range<usize>) -> &[i8] {
+        let all: &[i8] = bytemuck::cast_slice(&self.steps);
+        &all[panel * self.panel_len()..][depths.start * PANEL..depths.end * PANEL]
+    }
+
+    pub(super) fn sums(&self, panel: usize, group: usize) -> &[f32; PANEL] {
+        &self.sums[panel * self.padded_inputs().div_ceil(GROUP) + group]
+    }
+}
+
+/// The low byte of the nearest integer. Adding 1.5 x 2^23 leaves that integer in a float's last bits,
+/// which unlike a cast compiles to vector instructions.
+#[inline(always)]
+pub(super) fn nearest_byte(value: f32) -> u8 {
+    (value + 12_582_912.0).to_bits() as u8
+}

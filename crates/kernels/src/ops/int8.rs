@@ -1,0 +1,184 @@
+//! Dense layers whose weights are constants of 8 bits.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use burn::tensor::{Device, Tensor, TensorData};
+
+use crate::bridge::{Array, Parent, Storage, register};
+use crate::cpu::epilogue::CpuEpilogue;
+use crate::cpu::int8::{self, PackedWeights};
+use crate::cpu::matrix::Matrix;
+use crate::cpu::pack::to_rows;
+use crate::{Activation, Epilogue, is_tuned, linear};
+
+/// `[outputs, inputs]` signed bytes, with a scale for each output. Cheap to clone.
+#[derive(Clone)]
+pub struct Int8Weight {
+    packed: Arc<PackedWeights>,
+    /// For the backward pass.
+    transposed: Arc<OnceLock<PackedWeights>>,
+}
+
+impl Int8Weight {
+    /// From rows of bytes, with a scale for each.
+    pub fn new(bytes: &[i8], scales: Vec<f32>) -> Self {
+        Self::of(PackedWeights::new(bytes, scales))
+    }
+
+    /// The nearest to `weights`, which have one output a row.
+    pub fn rounded(weights: &[f32], inputs: usize) -> Self {
+        Self::of(PackedWeights::rounded(weights, inputs))
+    }
+
+    fn of(packed: PackedWeights) -> Self {
+        Self { packed: packed.into(), transposed: Arc::default() }
+    }
+
+    pub fn dims(&self) -> [usize; 2] {
+        self.packed.dims()
+    }
+
+    pub fn bytes(&self) -> Vec<i8> {
+        self.packed.bytes()
+    }
+
+    pub fn scales(&self) -> &[f32] {
+        self.packed.scales()
+    }
+
+    /// The floats that it stands for.
+    pub fn to_tensor(&self, device: &Device) -> Tensor<2> {
+        Tensor::from_data(TensorData::new(self.floats(), self.dims()), device)
+    }
+
+    fn floats(&self) -> Vec<f32> {
+        let bytes = self.bytes();
+        let rows = bytes.chunks(self.dims()[1]).zip(self.scales());
+        rows.flat_map(|(row, scale)| row.iter().map(move |&byte| f32::from(byte) * scale)).collect()
+    }
+
+    fn input_gradient(&self, gradient: &[f32]) -> Vec<f32> {
+        let [outputs, inputs] = self.dims();
+        // Not `get_or_init`: a thread that waited for this parallel work could meet the same layer again.
+        let transposed = self.transposed.get().unwrap_or_else(|| {
+            let rows = to_rows(Matrix::new(&self.floats(), inputs).transposed());
+            let packed = PackedWeights::rounded(&rows, outputs);
+            self.transposed.get_or_init(|| packed)
+        });
+        int8::product(Matrix::new(gradient, outputs), transposed, CpuEpilogue::default())
+    }
+}
+
+impl fmt::Debug for Int8Weight {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Int8Weight({:?})", self.dims())
+    }
+}
+
+/// Whether [`int8_linear`] has a kernel there. Elsewhere it widens its weights at every call.
+pub fn runs_int8(device: &Device) -> bool {
+    is_tuned(device) && int8::is_supported()
+}
+
+/// [`linear`], with the input rounded to 8 bits too. The gradient takes that rounding for none.
+pub fn int8_linear<const D: usize>(
+    input: Tensor<D>,
+    weight: &Int8Weight,
+    mut epilogue: Epilogue<D>,
+) -> Tensor<D> {
+    let learns =
+        |vector: &Option<Tensor<1>>| Parent::<Array>::optional(vector.as_ref()).needs_gradient();
+    if !runs_int8(&input.device()) || learns(&epilogue.scale) || learns(&epilogue.bias) {
+        let weight = weight.to_tensor(&input.device());
+        return linear(input, weight, epilogue);
+    }
+    let ([outputs, inputs], input_dims) = (weight.dims(), input.dims());
+    let mut dims = input_dims;
+    assert_eq!(
+        std::mem::replace(&mut dims[D - 1], outputs),
+        inputs,
+        "the weight does not fit the input"
+    );
+    epilogue.assert_fits(dims);
+
+    let parents = [Parent::of(&input), Parent::optional(epilogue.shortcut.as_ref())];
+    let left_over = match parents.iter().any(Parent::needs_gradient) {
+        true => std::mem::take(&mut epilogue.activation),
+        false => Activation::None,
+    };
+    let args = epilogue.args::<Array>();
+    let sums = int8::product(
+        Matrix::new(Array::of(&input).values(), inputs),
+        &weight.packed,
+        args.on_cpu(outputs),
+    );
+    let (weight, scale) = (weight.clone(), args.scale);
+    left_over.apply_tuned(register(
+        Array::new(sums, dims),
+        parents,
+        move |gradient, [input, shortcut]| {
+            let of_input = input.then(|| {
+                let mut of_sums = gradient.clone();
+                if let Some(scale) = &scale {
+                    for row in of_sums.values_mut().chunks_mut(outputs) {
+                        row.iter_mut()
+                            .zip(scale.values())
+                            .for_each(|(slope, scale)| *slope *= scale);
+                    }
+                }
+                Array::new(weight.input_gradient(of_sums.values()), input_dims)
+            });
+            [of_input, shortcut.then_some(gradient)]
+        },
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::for_many_cases;
+
+    fn relative_error<const D: usize>(found: Tensor<D>, expected: Tensor<D>) -> f32 {
+        let length = |tensor: Tensor<D>| tensor.square().sum().into_scalar::<f32>().sqrt();
+        length(found - expected.clone()) / length(expected).max(1.0)
+    }
+
+    #[test]
+    fn is_within_rounding_of_plain_burn_forward_and_backward() {
+        for_many_cases(60, |case| {
+            let [batch, rows, inputs, outputs] = [3, 300, 1700, 300].map(|most| case.size(most));
+            let (input, floats) =
+                (case.tensor([batch, rows, inputs]).get(), case.weight([outputs, inputs]).get());
+            let weight = Int8Weight::rounded(&floats.to_data().iter().collect::<Vec<_>>(), inputs);
+            let stored = Int8Weight::new(&weight.bytes(), weight.scales().into());
+            let activation = case.pick([Activation::None, Activation::GeluTanh]);
+            let epilogue = Epilogue { activation, ..case.epilogue([batch, rows, outputs]).get() };
+            let slopes = case.tensor([batch, rows, outputs]).get();
+
+            let [found, expected] = [true, false].map(|is_tuned| {
+                let run = |input: Tensor<3>| match is_tuned {
+                    true => int8_linear(input, &stored, epilogue.clone()),
+                    false => {
+                        epilogue.clone().apply(input.matmul(floats.clone().transpose().unsqueeze()))
+                    }
+                };
+                let leaf = Tensor::from_inner(input.clone()).require_grad();
+                let gradients = (run(leaf.clone()) * slopes.clone()).sum().backward();
+                [run(input.clone()), leaf.grad(&gradients).unwrap()]
+            });
+            for (found, expected) in found.into_iter().zip(expected) {
+                let error = relative_error(found, expected);
+                assert!(error < 0.02, "{error}");
+            }
+        });
+    }
+
+    #[test]
+    fn lets_nan_through() {
+        let input = Tensor::<2>::from_data([[1.0, f32::NAN], [0.0, 0.0]], &Device::flex());
+        let output = int8_linear(input, &Int8Weight::rounded(&[1.0, 2.0], 2), Epilogue::default());
+        let output: Vec<f32> = output.into_data().iter().collect();
+        assert!(output[0].is_nan() && output[1] == 0.0, "{output:?}");
+    }
+}
