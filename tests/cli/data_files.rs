@@ -110,7 +110,8 @@ fn a_write_that_fails_leaves_the_earlier_file_whole() {
     let purr = Sandbox::new();
     purr.picture_folder("data", &["a", "b", "c"], 3, 64);
     purr.ok("train data --model softmax --iterations 1 --out run");
-    purr.write("model.onnx", "earlier");
+    purr.ok("export run --onnx model.onnx");
+    let earlier = (purr.read("model.onnx"), purr.list(""));
     // A limit on the size of files fails a write halfway, as a full disk does.
     let script = format!(
         "trap '' XFSZ; ulimit -f 8; exec {} export run --onnx model.onnx",
@@ -121,9 +122,6 @@ fn a_write_that_fails_leaves_the_earlier_file_whole() {
         .current_dir(purr.path(""))
         .output()
         .unwrap();
-    assert_mentions(&ended_with(1, output).1, &["model.onnx"]);
-    assert_eq!(
-        (purr.text("model.onnx"), purr.list("")),
-        ("earlier".into(), ["data", "model.onnx", "run"].map(String::from).into())
-    );
+    assert_mentions(&ended_with(1, output).1, &["model.onnx", "too large"]);
+    assert!(earlier == (purr.read("model.onnx"), purr.list("")));
 }

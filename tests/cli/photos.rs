@@ -1,7 +1,7 @@
 //! Pretrained backbones on real photos, and on the user's own folders.
 
 use purr_data::testing::shared;
-use purr_models::BackboneKind::{DinoV2, MobileNetV3, ResNet18};
+use purr_models::BackboneKind::{DinoV2, MobileNetV3, ResNet18, SigLip2};
 use purr_models::tensor_file;
 
 use crate::sandbox::*;
@@ -22,11 +22,159 @@ fn the_cat_model_on_a_backbone_knows_real_cats() {
 
 #[test]
 fn a_folder_of_flowers_needs_no_flags() {
-    let Some(flowers) = shared("flowers").filter(|_| has_weights(DinoV2)) else { return };
-    let metrics = Sandbox::new().json(&format!("train {}", quoted(flowers)));
-    assert_eq!(metrics["model"], "dinov2");
-    assert_eq!(number(&metrics["train"]["total"]) + number(&metrics["validation"]["total"]), 250.0);
-    assert!(number(&metrics["test"]["accuracy"]) >= 0.94, "{}", metrics["test"]);
+    let Some(flowers) = shared("flowers").filter(|_| has_weights(SigLip2)) else { return };
+    let purr = Sandbox::new();
+    let metrics = purr.json(&format!("train {} --out run", quoted(&flowers)));
+    assert_eq!(metrics["model"], "siglip2");
+    assert_eq!([&metrics["train"]["total"], &metrics["validation"]["total"]], [250, 250]);
+    assert!(number(&metrics["test"]["accuracy"]) >= 0.95, "{}", metrics["test"]);
+    assert_eq!(purr.json(&format!("eval run {}", quoted(flowers))), metrics["test"]);
+    assert!(purr.read("run/model.safetensors").len() < 120_000_000);
+    assert_mentions(&purr.text("run/report.html"), &["siglip2-base-patch16-224", "apache-2.0"]);
+}
+
+#[test]
+fn the_model_sees_the_ends_of_a_wide_picture_unless_it_is_cropped() {
+    let purr = Sandbox::new();
+    for (index, (class, colour)) in
+        [("red", [255, 0, 0]), ("blue", [0, 0, 255])].into_iter().cycle().take(12).enumerate()
+    {
+        let paint = |x, _| image::Rgb(if x < 60 { colour } else { [100 + index as u8 / 2; 3] });
+        std::fs::create_dir_all(purr.path(&format!("data/{class}"))).unwrap();
+        image::RgbImage::from_fn(500, 100, paint)
+            .save(purr.path(&format!("data/{class}/{index}.png")))
+            .unwrap();
+    }
+    let correct = |flag| {
+        purr.json(&format!("train data --model {} {flag}", tiny("siglip")))["train"]["correct"]
+            .clone()
+    };
+    assert_eq!([correct(""), correct("--fit crop")], [12, 6]);
+}
+
+#[test]
+fn a_solved_head_is_told_recorded_and_repeated() {
+    let purr = Sandbox::new();
+    purr.picture_folder("data", &["a", "b", "c"], 8, 60);
+    for model in ["siglip", "convnext"] {
+        let printed = purr.ok(&format!("train data --model {} --out {model}", tiny(model)));
+        let metrics: serde_json::Value =
+            purr.text(&format!("{model}/metrics.json")).parse().unwrap();
+        let features = &metrics["head"]["features"];
+        assert_mentions(&printed, &[features.as_str().unwrap(), "penalty", "(24 of 24)"]);
+        assert_mentions(
+            &purr.text(&format!("{model}/recipe.toml")),
+            &[&format!("features = {features}"), "penalty = ", "precision = \"int8\""],
+        );
+        purr.ok(&format!("train data --recipe {model}/recipe.toml --out {model}-again"));
+        assert!(
+            purr.read(&format!("{model}/model.safetensors"))
+                == purr.read(&format!("{model}-again/model.safetensors"))
+        );
+    }
+}
+
+#[test]
+fn a_rounded_model_gives_the_same_labels_with_any_instructions() {
+    let purr = Sandbox::new();
+    purr.picture_folder("data", &["a", "b", "c"], 6, 60);
+    purr.ok(&format!("train data --model {} --features pooled+1 --out run", tiny("siglip")));
+    let [best, others @ ..] = ["", "avxvnni", "avx2", "baseline"].map(|level| {
+        let output =
+            purr.command("predict run data --json").env("PURR_SIMD", level).output().unwrap();
+        let lines: Vec<serde_json::Value> =
+            ended_with(0, output).0.lines().map(|line| line.parse().unwrap()).collect();
+        lines.iter().map(|line| number(&line["probabilities"]["a"])).collect::<Vec<_>>()
+    });
+    assert!(best[0] > 0.5 && best[17] < 0.5);
+    others.iter().for_each(|found| assert_within(0.03, found, &best));
+}
+
+#[test]
+fn adapters_change_the_dense_layers_of_the_last_blocks_and_nothing_else() {
+    let purr = Sandbox::new();
+    purr.picture_folder("data", &["a", "b"], 2, 60);
+    let recipe = "format_version = 2\nmodel = 'siglip2'\nhead = 'ridge'\nprecision = 'f32'\nfeatures = 'pooled'\nreport_every = 1\n";
+    purr.write("frozen.toml", recipe);
+    purr.write("tuned.toml", format!("{recipe}[fine_tune]\nblocks = 2\nepochs = 30"));
+    let [(frozen, _), (tuned, metrics)] = ["frozen", "tuned"].map(|run| {
+        let metrics = purr.json(&format!(
+            "train data --recipe {run}.toml --model {} --out {run}",
+            tiny("siglip")
+        ));
+        (tensor_file::read(&purr.path(&format!("{run}/model.safetensors"))).unwrap(), metrics)
+    });
+    for (name, before) in frozen.iter().filter(|(name, _)| name.starts_with("backbone")) {
+        let is_adapted = before.rank() == 2 && !name.starts_with("backbone.layer.0");
+        assert_eq!(before.as_bytes() != tuned[name].as_bytes(), is_adapted, "{name}");
+    }
+    let costs = column(&metrics["costs"], "cost");
+    assert!(metrics["fine_tuning"]["is_kept"] == true && costs.last() < costs.get(1), "{costs:?}");
+}
+
+#[test]
+fn fine_tuning_is_kept_only_if_it_does_better_on_held_out_pictures() {
+    let purr = Sandbox::new();
+    purr.picture_folder("data", &["a", "b", "c"], 14, 60);
+    let train = format!("train data --model {}", tiny("siglip"));
+    let frozen = purr.json(&format!("{train} --out frozen"));
+    purr.write("wild.toml", purr.text("frozen/recipe.toml") + "[fine_tune]\nlearning_rate = 0.5");
+    let wild = purr.json(&format!("{train} --recipe wild.toml --out wild"));
+    assert_eq!(
+        (&wild["fine_tuning"]["is_kept"], &wild["validation"]),
+        (&false.into(), &frozen["validation"])
+    );
+    assert!(purr.read("wild/model.safetensors") == purr.read("frozen/model.safetensors"));
+}
+
+#[test]
+fn what_a_backbone_cannot_do_is_refused_before_any_feature_is_found() {
+    let purr = Sandbox::new();
+    purr.picture_folder("data", &["a", "b"], 2, 60);
+    purr.write("swin/config.json", r#"{"model_type": "swin"}"#);
+    purr.refuses(
+        1,
+        "train data --model swin",
+        &["swin cannot be a backbone", "no `swin`", "ConvNeXt"],
+    );
+    purr.write("giant/config.json", r#"{"model_type": "dinov2", "use_swiglu_ffn": true}"#);
+    purr.refuses(1, "train data --model ./giant", &["`use_swiglu_ffn` is true"]);
+    purr.refuses(2, "train data --model hf:../x", &["hf:OWNER/NAME"]);
+    purr.refuses(
+        2,
+        &format!("train data --model {} --features pooled+3", tiny("siglip")),
+        &["blocks 1 to 2"],
+    );
+
+    purr.write(
+        "vast/config.json",
+        r#"{"model_type": "vit", "hidden_size": 24576, "num_hidden_layers": 200}"#,
+    );
+    purr.write("vast/preprocessor_config.json", r#"{"do_normalize": false, "size": 224}"#);
+    purr.refuses(1, "train data --model vast --fine-tune", &["not enough memory for fine-tuning"]);
+    assert!(!purr.path("cache/features").exists());
+}
+
+#[test]
+fn only_the_used_part_of_a_file_is_fetched() {
+    let purr = Sandbox::new();
+    purr.picture_folder("data", &["a", "b"], 2, 60);
+    if !has_weights(MobileNetV3) {
+        return;
+    }
+    let train = |offline| {
+        let mut command = purr.command("train data --model convnext");
+        command
+            .env("HF_HUB_OFFLINE", offline)
+            .envs([("HF_HUB_CACHE", purr.path("hub")), ("PURR_CACHE", purr.path("own"))]);
+        ended_with(0, command.output().unwrap())
+    };
+    train("0");
+    train("1");
+    let part = format!("own/weights/{}/convnext.safetensors", purr.list("own/weights")[0]);
+    assert!(
+        (111_280_512..111_300_000).contains(&purr.read(&part).len()) && !purr.path("hub").exists()
+    );
 }
 
 #[test]
@@ -73,11 +221,14 @@ fn diverged_fine_tuning_names_its_own_setting() {
 fn fine_tuning_changes_every_weight_but_no_batch_norm_statistic() {
     let purr = Sandbox::new();
     purr.picture_folder("data", &["a", "b"], 2, 60);
+    let recipe = "model = 'dinov2'\noptimizer = 'nesterov'\n";
+    purr.write("frozen.toml", recipe);
+    purr.write("tuned.toml", format!("{recipe}[fine_tune]"));
     for kind in [MobileNetV3, ResNet18, DinoV2].into_iter().filter(|&kind| has_weights(kind)) {
-        let [(frozen, _), (tuned, metrics)] = ["", "--fine-tune"].map(|flag| {
+        let [(frozen, _), (tuned, metrics)] = ["frozen", "tuned"].map(|flag| {
             let run = format!("{}{flag}", kind.name());
             let metrics = purr.json(&format!(
-                "train data --model {} --validation 0 --iterations 1 --lr 0.1 {flag} --out {run}",
+                "train data --recipe {}.toml --model {} --validation 0 --iterations 1 --lr 0.1 --out {run}", flag,
                 kind.name()
             ));
             (tensor_file::read(&purr.path(&format!("{run}/model.safetensors"))).unwrap(), metrics)

@@ -13,7 +13,17 @@ pub struct Sandbox(TempDir);
 
 impl Sandbox {
     pub fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        let sandbox = Self(TempDir::new().unwrap());
+        // Features are each test's own, but weights are fetched just once.
+        #[cfg(unix)]
+        {
+            let weights = purr_data::cache_folder().unwrap().join("weights");
+            [&weights, &sandbox.path("cache")]
+                .into_iter()
+                .for_each(|folder| std::fs::create_dir_all(folder).unwrap());
+            std::os::unix::fs::symlink(weights, sandbox.path("cache/weights")).unwrap();
+        }
+        sandbox
     }
 
     /// `None`, with a note, where the cat files cannot be had.
@@ -106,6 +116,11 @@ pub fn has_weights(kind: BackboneKind) -> bool {
     purr_train::pretrained::download(kind, purr_data::Watcher::NONE)
         .inspect_err(|error| skip(&error.to_string()))
         .is_ok()
+}
+
+/// The folder of a tiny checkpoint with random weights, quoted.
+pub fn tiny(family: &str) -> String {
+    quoted(format!("{}/../../tests/reference/tiny-{family}", env!("CARGO_MANIFEST_DIR")))
 }
 
 pub fn quoted(path: impl AsRef<Path>) -> String {

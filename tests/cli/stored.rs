@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use burn::tensor::Device;
+use purr_models::tensor_file::Format;
 use purr_models::{BackboneKind, Blueprint, weights};
 use rand::{RngExt, SeedableRng};
 use serde_json::Value;
@@ -10,7 +11,7 @@ use serde_json::Value;
 use crate::sandbox::*;
 
 fn fixture(name: &str) -> PathBuf {
-    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/v1").join(name)
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures").join(name)
 }
 
 fn stored_json(name: &str) -> Value {
@@ -21,25 +22,50 @@ fn probabilities(prediction: &Value) -> Vec<f64> {
     prediction["probabilities"].as_object().unwrap().values().map(number).collect()
 }
 
+fn assert_answers_as_stored(purr: &Sandbox, model: &str, stored: &str, tolerance: f64) {
+    let found = purr.json(&format!("predict {model} {}", quoted(fixture("v1/seven.png"))));
+    assert_within(tolerance, &probabilities(&found), &probabilities(&stored_json(stored)));
+}
+
 #[test]
 fn a_stored_run_opens_and_predicts_as_it_did() {
-    let found = Sandbox::new().json(&format!(
-        "predict {} {}",
-        quoted(fixture("finished")),
-        quoted(fixture("seven.png"))
+    // The second is of 8 bits, and a CPU with no kernel for those rounds no activations.
+    for (run, answer, tolerance) in
+        [("v1/finished", "v1/seven.json", 1e-5), ("v2/finished", "v2/finished/seven.json", 0.03)]
+    {
+        assert_answers_as_stored(&Sandbox::new(), &quoted(fixture(run)), answer, tolerance);
+        let metrics: purr_report::Metrics =
+            serde_json::from_value(stored_json(&format!("{run}/metrics.json"))).unwrap();
+        let recipe =
+            purr_train::Recipe::load(fixture(run).join("recipe.toml").to_str().unwrap()).unwrap();
+        assert_eq!(recipe.model.to_string(), metrics.model);
+    }
+}
+
+#[test]
+fn a_stored_recipe_and_model_on_a_backbone_keep_their_crop_and_their_answers() {
+    let Some(purr) = Sandbox::with_cat().filter(|_| has_weights(BackboneKind::MobileNetV3)) else {
+        return;
+    };
+    purr.ok(&format!(
+        "train cat --recipe {} --out run",
+        quoted(fixture("v1/on-a-backbone/recipe.toml"))
     ));
-    assert_within(1e-5, &probabilities(&found), &probabilities(&stored_json("seven.json")));
-    let metrics: purr_report::Metrics =
-        serde_json::from_value(stored_json("finished/metrics.json")).unwrap();
-    let recipe =
-        purr_train::Recipe::load(fixture("finished/recipe.toml").to_str().unwrap()).unwrap();
-    assert_eq!(recipe.model.to_string(), metrics.model);
+    assert_answers_as_stored(&purr, "run", "v1/on-a-backbone/seven.json", 1e-4);
+
+    // That model is too large to keep. As version 1 wrote it, it does not describe its backbone.
+    let format = |version| Format { name: "purr_model", version };
+    let (mut note, tensors): (Value, _) =
+        format(2).read(&purr.path("run/model.safetensors")).unwrap();
+    note.as_object_mut().unwrap().remove("backbone").unwrap();
+    format(1).write(&purr.path("old.safetensors"), &note, &tensors).unwrap();
+    assert_answers_as_stored(&purr, "old.safetensors", "v1/on-a-backbone/seven.json", 1e-4);
 }
 
 #[test]
 fn a_stored_checkpoint_resumes_as_it_did() {
     let devices = if cfg!(feature = "wgpu") { &["", "--device 0"][..] } else { &[""] };
-    let runs = ["interrupted-adamw", "interrupted-nesterov"];
+    let runs = ["v1/interrupted-adamw", "v1/interrupted-nesterov", "v2/interrupted"];
     for (run, device) in devices.iter().flat_map(|device| runs.map(|run| (run, device))) {
         let purr = Sandbox::new();
         for file in ["recipe.toml", "checkpoint.safetensors"] {
@@ -61,20 +87,20 @@ fn backbones_keep_the_names_and_sizes_of_their_tensors() {
     for kind in [BackboneKind::DinoV2, BackboneKind::MobileNetV3, BackboneKind::ResNet18] {
         let blueprint = Blueprint {
             architecture: kind.name().parse().unwrap(),
-            input: kind.preparation().shape,
+            input: kind.config().shape(),
             classes: 2,
             intercept: true,
         };
         let sizes = weights::sizes(&blueprint.build(0, &Device::flex()).unwrap().0);
         let found: Value = sizes.into_iter().collect();
-        assert_eq!(found, stored_json("backbones.json")[kind.name()], "{}", kind.name());
+        assert_eq!(found, stored_json("v1/backbones.json")[kind.name()], "{}", kind.name());
     }
 }
 
 #[test]
 fn a_damaged_or_newer_model_is_named_with_the_cause() {
     let (purr, model) =
-        (Sandbox::new(), std::fs::read(fixture("finished/model.safetensors")).unwrap());
+        (Sandbox::new(), std::fs::read(fixture("v1/finished/model.safetensors")).unwrap());
     let replaced = |from: &str, to: &str| {
         let at = model.windows(from.len()).position(|window| window == from.as_bytes()).unwrap();
         [&model[..at], to.as_bytes(), &model[at + from.len()..]].concat()
@@ -98,8 +124,14 @@ fn a_damaged_or_newer_model_is_named_with_the_cause() {
 
 #[test]
 fn no_change_to_a_models_header_causes_a_panic() {
-    let (purr, model) =
-        (Sandbox::new(), std::fs::read(fixture("finished/model.safetensors")).unwrap());
+    ["v1", "v2"].into_iter().for_each(change_header_at_random);
+}
+
+fn change_header_at_random(version: &str) {
+    let (purr, model) = (
+        Sandbox::new(),
+        std::fs::read(fixture(version).join("finished/model.safetensors")).unwrap(),
+    );
     let header_end = 8 + u64::from_le_bytes(model[..8].try_into().unwrap()) as usize;
     let (mut rng, mut refused) = (rand::rngs::ChaCha8Rng::seed_from_u64(0), 0);
     for _ in 0..1500 {
@@ -109,7 +141,7 @@ fn no_change_to_a_models_header_causes_a_panic() {
             if changed[at].is_ascii_digit() { rng.random_range(b'0'..=b'9') } else { rng.random() };
         std::fs::write(purr.path("changed"), changed).unwrap();
         let outcome = purr_models::Classifier::load(purr.path("changed"))
-            .and_then(|model| model.classify(fixture("seven.png")));
+            .and_then(|model| model.classify(fixture("v1/seven.png")));
         refused += usize::from(outcome.is_err());
     }
     assert!(refused > 1000, "{refused}");

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from PIL import Image
 TOLERANCE = 1e-4
 CLASSES = ["<b>猫 & co", "dog", "ümlaut"]
 PICTURES_PER_CLASS = 4
+REFERENCE = Path(__file__).resolve().parents[1] / "reference"
+EXACT = ("--precision", "f32")
+AT_224 = ("--picture-size", "224")
 EVERY_LAYER = "conv:5,convbn:6,pool,res:6,res:9,dropout:0.25,gap,dense:7"
 
 
@@ -22,6 +26,7 @@ class Case(NamedTuple):
     shape: tuple[int, int, int] = (10, 14, 3)
     flags: tuple[str, ...] = ()
     is_backbone: bool = False
+    is_rounded: bool = False
 
 
 def backbone(name, classes=3, *flags):
@@ -40,10 +45,13 @@ CASES = {
     "conv-then-head": Case("conv:5,pool", shape=(11, 15, 1)),
     "every-layer": Case(EVERY_LAYER),
     "every-layer-grey": Case(EVERY_LAYER, classes=2, shape=(11, 15, 1)),
-    "resnet18": backbone("resnet18"),
+    "resnet18": backbone("resnet18", 3, "--fit", "crop"),
     "mobilenetv3": backbone("mobilenetv3", 2),
     "mobilenetv3-fine-tuned": backbone("mobilenetv3", 3, "--fine-tune"),
-    "dinov2": backbone("dinov2"),
+    "dinov2": backbone("dinov2", 3, *EXACT),
+    "siglip": backbone(str(REFERENCE / "tiny-siglip"), 3, *EXACT, "--features", "pooled+2", *AT_224),
+    "siglip-int8": backbone(str(REFERENCE / "tiny-siglip"), 3, *AT_224)._replace(is_rounded=True),
+    "convnext": backbone(str(REFERENCE / "tiny-convnext"), 3, *EXACT, "--features", "pooled+1+3", *AT_224),
 }
 
 
@@ -94,7 +102,7 @@ def exported(request, tmp_path_factory):
     run, graph, seen, cache = (folder / name for name in ("run", "model.onnx", "seen", "cache"))
     data = write_training_set(case, folder, random)
     # So few steps leave the probabilities short of 0 and 1, where errors would hide.
-    steps = ["--iterations", 3 if case.is_backbone else 30, "--lr", 0.001]
+    steps = ["--iterations", 3 if case.is_backbone and "tiny" not in case.model else 30, "--lr", 0.001]
     flags = ["--model", case.model, "--optimizer", "adam", "--validation", 0, *steps, *case.flags]
     metrics = json.loads(purr("train", data, *flags, "--out", run, cache=cache))
     purr("export", run, "--onnx", graph, cache=cache)
@@ -102,7 +110,7 @@ def exported(request, tmp_path_factory):
     files = [save(draw(label, case.shape, random), folder / f"{label}.png") for label in range(3)]
     lines = purr("predict", run, *files, "--save-input", seen, cache=cache).splitlines()
     answers = [json.loads(line)["probabilities"] for line in lines]
-    # A backbone crops its pictures. The other models must see the files as they are.
+    # A backbone may crop its pictures. The other models must see the files as they are.
     inputs = [as_input(seen / file.name if case.is_backbone else file) for file in files]
     return Exported(
         case,
@@ -116,11 +124,14 @@ def exported(request, tmp_path_factory):
 @pytest.mark.parametrize("batch", [1, 3])
 def test_probabilities_match_predict(exported, batch):
     expected = exported.probabilities
-    assert np.ptp(expected, axis=0).max() > 10 * TOLERANCE, "the pictures should get other answers"
+    spread = np.ptp(expected, axis=0).max()
+    # The graph has the rounded weights, but does not round its activations.
+    tolerance = spread / 10 if exported.case.is_rounded else TOLERANCE
+    assert spread > 10 * TOLERANCE, "the pictures should get other answers"
     name = exported.graph.get_inputs()[0].name
     batches = np.split(exported.inputs, len(exported.inputs) // batch)
     found = np.concatenate([exported.graph.run(None, {name: one})[0] for one in batches])
-    np.testing.assert_allclose(found, expected, rtol=0, atol=TOLERANCE)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance)
 
 
 def test_one_nchw_input_and_one_output_of_any_batch_size(exported):
@@ -140,5 +151,9 @@ def test_metadata_names_the_classes_and_the_resize_rule(exported):
     preparation = json.loads(metadata["preparation"])
     height, width, channels = exported.case.shape
     assert preparation["shape"] == {"height": height, "width": width, "channels": channels}
-    fit = {"crop": {"kept": 0.875}} if exported.case.is_backbone else "stretch"
-    assert preparation["fit"] == fit
+    is_cropped = "crop" in exported.case.flags
+    assert preparation["fit"] == ({"crop": {"kept": 0.875}} if is_cropped else "stretch")
+    assert ("weights" in metadata) == exported.case.is_backbone
+    if exported.case.model == "dinov2":
+        weights = json.loads(metadata["weights"])
+        assert ("dinov2-small" in weights["source"], weights["licence"]) == (True, "apache-2.0")

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use purr_report::{Epoch, LayerSummary};
 use purr_train::{Event, Observer};
 
@@ -75,6 +75,11 @@ impl Console {
         if !is_done {
             let bar = slot.get_or_insert_with(|| new_bar(what, done, total));
             bar.set_position(done);
+            if self.chatty && is_first_sure_estimate(bar) {
+                let left = HumanDuration(bar.eta());
+                let _ =
+                    bar.suspend(|| writeln!(io::stderr(), "{what} will take about {left} more"));
+            }
         }
     }
 
@@ -82,8 +87,17 @@ impl Console {
         match event {
             Event::Started { layers, examples, learning_rate, device } => {
                 print_layers(layers)?;
-                say!("Training on {examples} examples at rate {learning_rate:?}, with {device}")
+                let rate =
+                    learning_rate.map(|rate| format!(" at rate {rate:?}")).unwrap_or_default();
+                say!("Training on {examples} examples{rate}, with {device}")
             }
+            Event::Chose(what) => say!("Chose {what}. --model names another."),
+            Event::Solved(head) => say!(
+                "Solved a ridge head on the features {}, with penalty {:?}",
+                head.features,
+                head.penalty
+            ),
+            Event::FineTuning => say!("Fine-tuning the backbone"),
             Event::Span { coordinates, pixels } => say!(
                 "The first layer learns {coordinates} coordinates in the span of the examples, not {pixels} pixels.\n\
                  That makes the same steps sooner; --span=false turns it off."
@@ -128,6 +142,13 @@ impl Drop for Console {
     fn drop(&mut self) {
         self.advance("", 1, 1);
     }
+}
+
+/// True just once for a bar: when it has run long enough to tell that much is left.
+fn is_first_sure_estimate(bar: &ProgressBar) -> bool {
+    const TOLD: &str = "told";
+    let is_due = bar.elapsed().as_secs() >= 2 && bar.prefix() != TOLD && bar.eta().as_secs() >= 5;
+    is_due.then(|| bar.set_prefix(TOLD)).is_some()
 }
 
 /// It draws only on a terminal.

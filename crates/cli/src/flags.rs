@@ -51,7 +51,7 @@ pub struct TrainFlags {
     #[arg(long, help_heading = "Model")]
     no_intercept: bool,
     /// After the head, train the backbone too
-    #[arg(long, help_heading = "Model")]
+    #[arg(long, help_heading = "Backbone")]
     fine_tune: bool,
     #[command(flatten)]
     augment: AugmentFlags,

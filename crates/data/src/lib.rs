@@ -27,9 +27,9 @@ pub mod testing;
 pub use dataset::{Dataset, OpenOptions, Split};
 pub use environment::cache_folder;
 pub use error::{Error, OpenOption, Result};
-pub use fetch::{NamedSet, hub_file, named_set, named_sets};
+pub use fetch::{HubFile, NamedSet, named_set, named_sets};
 pub use purr_pictures::{
     Filter, Framing, Pictures, Pixels, Preparation, Prepared, Progress, Scale, Shape, Values,
     Watcher, check_memory, find_pictures, is_picture, prepare_encoded, write_atomically,
 };
-pub use stratify::stratified_split;
+pub use stratify::{groups_of_copies, stratified_split};

@@ -45,7 +45,7 @@ fn tally(labels: impl Iterator<Item = u32>) -> BTreeMap<u32, usize> {
 }
 
 /// The indices of each distinct fingerprint, in order of first appearance.
-fn groups_of_copies(fingerprints: &[u128]) -> Vec<Vec<usize>> {
+pub fn groups_of_copies(fingerprints: &[u128]) -> Vec<Vec<usize>> {
     let mut groups: Vec<Vec<usize>> = Vec::new();
     let mut places = HashMap::with_capacity(fingerprints.len());
     for (index, fingerprint) in fingerprints.iter().enumerate() {

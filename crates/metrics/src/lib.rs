@@ -5,5 +5,8 @@
 mod metrics;
 mod verdict;
 
-pub use metrics::{Cost, Epoch, LayerSummary, METRICS_VERSION, Metrics, Score, Seconds};
+pub use metrics::{
+    Cost, CurvePoint, Epoch, FineTuning, LayerSummary, METRICS_VERSION, Metrics, Score, Seconds,
+    SolvedHead, WeightsCredit,
+};
 pub use verdict::{Generalization, Interval, Standing, best_run};

@@ -29,12 +29,49 @@ pub struct Metrics {
     pub history: Vec<Epoch>,
     /// The coordinates in the span of the examples that the first layer trained on, if not on pixels.
     pub span: Option<usize>,
+    pub head: Option<SolvedHead>,
+    pub fine_tuning: Option<FineTuning>,
+    pub weights: Option<WeightsCredit>,
     pub train: Score,
     pub validation: Option<Score>,
     pub test: Option<Score>,
     /// What was left out of the data, or looks wrong in it.
     pub warnings: Vec<String>,
     pub seconds: Seconds,
+}
+
+/// A head on a frozen backbone that was solved, and took no steps.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SolvedHead {
+    pub features: String,
+    pub penalty: f64,
+    /// Whether the validation score is of every training picture, each held out in turn.
+    pub is_cross_validated: bool,
+    pub learning_curve: Vec<CurvePoint>,
+}
+
+/// How a head that has so many training pictures does on held-out ones.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CurvePoint {
+    pub pictures: usize,
+    pub cost: f64,
+    pub accuracy: f64,
+}
+
+/// What came of fine-tuning. The accuracies are on the same held-out pictures, if there were any.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FineTuning {
+    /// Whether the saved model is the tuned one.
+    pub is_kept: bool,
+    pub frozen_accuracy: Option<f64>,
+    pub tuned_accuracy: Option<f64>,
+}
+
+/// Whose the backbone's pretrained weights are.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WeightsCredit {
+    pub source: String,
+    pub licence: Option<String>,
 }
 
 /// One row of the table of layers.

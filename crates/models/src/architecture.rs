@@ -1,11 +1,11 @@
-//! The text of `--model`, as a value.
+//! The text that names a model, as a value.
 
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BackboneKind, Error};
+use crate::{BackboneName, Error};
 
 const MOST_LAYERS: usize = 1000;
 const WIDEST_LAYER: usize = 65_536;
@@ -19,7 +19,7 @@ pub enum Architecture {
     /// Hidden layers. An output layer is added to fit the classes.
     Layers(Vec<LayerKind>),
     /// A pretrained network, with an output layer added.
-    Backbone(BackboneKind),
+    Backbone(BackboneName),
 }
 
 /// One hidden layer. All those with weights end in ReLU.
@@ -45,15 +45,23 @@ impl FromStr for Architecture {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let text = text.trim().to_lowercase();
-        match (text.as_str(), BackboneKind::named(&text)) {
-            ("logistic", _) => Ok(Self::Logistic),
-            ("softmax", _) => Ok(Self::Softmax),
-            (_, Some(backbone)) => Ok(Self::Backbone(backbone)),
+        let text = text.trim();
+        if let Some(backbone) = BackboneName::parse(text) {
+            return backbone.map(Self::Backbone);
+        }
+        match text.to_lowercase().as_str() {
+            "logistic" => Ok(Self::Logistic),
+            "softmax" => Ok(Self::Softmax),
             _ if text.split(',').count() > MOST_LAYERS => {
                 Err(Error::Architecture(format!("a model may have at most {MOST_LAYERS} layers")))
             }
-            _ => text.split(',').map(str::parse).collect::<Result<_, _>>().map(Self::Layers),
+            layers => {
+                let layers =
+                    layers.split(',').map(str::parse).collect::<Result<_, _>>().map(Self::Layers);
+                layers.or_else(|error| {
+                    BackboneName::of_folder_here(text).map(Self::Backbone).ok_or(error)
+                })
+            }
         }
     }
 }
@@ -89,7 +97,8 @@ impl FromStr for LayerKind {
                 })
             }
             _ => Err(wrong(
-                "is not a model or a layer. Use logistic, softmax, dinov2, mobilenetv3, resnet18, \
+                "is not a model or a layer. Use logistic, softmax, siglip2, dinov2, dinov2-base, \
+                 convnext, mobilenetv3, resnet18, hf:OWNER/NAME, a checkpoint's folder, \
                  or a list of dense:N, conv:N, convbn:N, res:N, pool, gap and dropout:P",
             )),
         }
@@ -101,7 +110,7 @@ impl fmt::Display for Architecture {
         match self {
             Self::Logistic => formatter.write_str("logistic"),
             Self::Softmax => formatter.write_str("softmax"),
-            Self::Backbone(backbone) => formatter.write_str(backbone.name()),
+            Self::Backbone(backbone) => backbone.fmt(formatter),
             Self::Layers(layers) => formatter
                 .write_str(&layers.iter().map(ToString::to_string).collect::<Vec<_>>().join(",")),
         }
@@ -174,7 +183,7 @@ mod tests {
     fn any_text_is_refused_or_reads_back_the_same() {
         let words = [
             "dense:", "conv:", "res:", "dropout:", "pool", "gap", ",", ",", ":", "0", "7", ".5",
-            "e9", "-", " ", "猫",
+            "e9", "-", "hf:a/", "/", "@", " ", "猫",
         ];
         let mut rng = rand::rngs::ChaCha8Rng::seed_from_u64(0);
         let mut accepted = 0;

@@ -6,8 +6,8 @@ use purr_pictures::Shape;
 
 use crate::layers::Layer;
 use crate::{
-    Architecture, Dense, Error, Footprint, Head, Init, LayerKind, Logistic, Network, Result,
-    Softmax,
+    Architecture, Backbone, BackboneConfig, BackboneName, Dense, Error, Footprint, Head, Init,
+    LayerKind, Logistic, Network, Result, Softmax,
 };
 
 /// Everything that decides the shapes of a network's weights.
@@ -32,28 +32,43 @@ pub struct LayerInfo {
 impl Blueprint {
     /// The network with its initial weights, and its table of layers.
     ///
-    /// A backbone's weights are random here; [`crate::BackboneKind::pretrained`] has the published ones.
+    /// A backbone's weights are random here; [`Backbone::pretrained`] has the published ones.
     pub fn build(&self, seed: u64, device: &Device) -> Result<(Network, Vec<LayerInfo>)> {
+        self.build_on(None, seed, device)
+    }
+
+    /// The same, given the description of its backbone. Only a known one's can be left out.
+    pub fn build_on(
+        &self,
+        config: Option<&BackboneConfig>,
+        seed: u64,
+        device: &Device,
+    ) -> Result<(Network, Vec<LayerInfo>)> {
         let init = &mut Init::new(seed, device);
         let mut table = vec![LayerInfo { name: "input".into(), output: self.input, parameters: 0 }];
         let (mut shape, mut backbone, mut layers) = (self.input, None, Vec::new());
         match &self.architecture {
             Architecture::Logistic | Architecture::Softmax => (),
-            Architecture::Backbone(kind) => {
-                let expected = kind.preparation().shape;
-                if shape != expected {
+            Architecture::Backbone(name) => {
+                let config = match (config, name) {
+                    (Some(config), _) => config,
+                    (None, BackboneName::Known(kind)) => &kind.config(),
+                    _ => return Err(Error::Architecture(format!("{name} is not described"))),
+                };
+                config.check().map_err(Error::Architecture)?;
+                if shape != config.shape() {
                     return Err(Error::Architecture(format!(
-                        "{} takes {expected} pictures, not {shape}",
-                        kind.name()
+                        "{name} takes {} pictures, not {shape}",
+                        config.shape()
                     )));
                 }
-                shape = Shape::flat(kind.features());
-                let module = backbone.insert(kind.build(init));
-                table.push(LayerInfo {
-                    name: kind.name().into(),
-                    output: shape,
-                    parameters: learned(module),
-                });
+                shape = Shape::flat(config.feature_count());
+                let parameters = learned(backbone.insert(Backbone::new(config, init)));
+                let name = match name {
+                    BackboneName::Known(kind) => kind.name(),
+                    _ => "backbone",
+                };
+                table.push(LayerInfo { name: name.into(), output: shape, parameters });
             }
             Architecture::Layers(kinds) => {
                 for (index, &kind) in kinds.iter().enumerate() {
@@ -90,6 +105,7 @@ impl Blueprint {
         let footprint = Footprint {
             widest: outputs.clone().max().unwrap_or(1),
             held: 4 * outputs.sum::<usize>(),
+            is_packed: false,
         };
         let network = Network { backbone, layers, head, footprint };
         check_limit(&network, &table, device)?;
@@ -99,7 +115,8 @@ impl Blueprint {
     /// The output layer alone, to learn from so many of a backbone's `features`.
     pub fn build_head(&self, features: usize, device: &Device) -> Result<Network> {
         let head = self.head(features, &mut Init::new(0, device))?;
-        let footprint = Footprint { widest: features, held: 4 * (features + self.classes) };
+        let footprint =
+            Footprint { widest: features, held: 4 * (features + self.classes), is_packed: false };
         Ok(Network { backbone: None, layers: Vec::new(), head, footprint })
     }
 

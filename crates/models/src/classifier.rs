@@ -6,7 +6,7 @@ use burn::module::Module;
 use burn::tensor::Device;
 use purr_pictures::{Pictures, Pixels, Preparation, Progress};
 
-use crate::{Architecture, Batch, Model, Network, Prediction, Result};
+use crate::{Architecture, Backbone, BackboneConfig, Batch, Model, Network, Prediction, Result};
 use crate::{forward_in_batches, in_batches, probabilities};
 
 /// Everything needed to classify a picture: the contents of a model file.
@@ -33,6 +33,11 @@ impl Classifier {
 
     pub fn network(&self) -> &Network {
         &self.network
+    }
+
+    /// The description of its backbone, with the source and licence of the weights.
+    pub fn backbone_config(&self) -> Option<&BackboneConfig> {
+        self.network.backbone.as_ref().map(Backbone::config)
     }
 
     pub fn classes(&self) -> &[String] {
@@ -99,7 +104,7 @@ impl Classifier {
         )
     }
 
-    fn device(&self) -> Device {
+    pub(crate) fn device(&self) -> Device {
         self.network.head.linear().weight.lazy_device()
     }
 }

@@ -12,6 +12,14 @@ pub enum Error {
     /// The text of an architecture is wrong, or the architecture does not suit the data.
     #[error("{0}")]
     Architecture(String),
+    #[error(
+        "{name} cannot be a backbone: {lack}. Name a ViT, DINOv2, SigLIP, ResNet or ConvNeXt of timm or transformers"
+    )]
+    UnknownBackbone { name: String, lack: String },
+    #[error(
+        "{path} does not hold the weights of {expected}: {fault}. Name the model that they belong to"
+    )]
+    WrongWeights { path: PathBuf, fault: String, expected: String },
     #[error("cannot read {path}: {cause}. Check the path")]
     Read { path: PathBuf, cause: std::io::Error },
     #[error("{path} is damaged or of another kind: {cause}. Copy or make the file again")]

@@ -16,6 +16,7 @@
 //!
 //! To read the code, start with [`Logistic`] and [`Softmax`], then [`Network`].
 
+mod adapted;
 mod architecture;
 mod backbones;
 mod batch;
@@ -35,8 +36,12 @@ mod softmax;
 pub mod tensor_file;
 pub mod weights;
 
+pub use adapted::Adapted;
 pub use architecture::{Architecture, LayerKind};
-pub use backbones::{Backbone, BackboneKind};
+pub use backbones::{
+    Adapters, Backbone, BackboneConfig, BackboneKind, BackboneName, CheckpointConfig, Extent,
+    Family, FeatureSet, Provenance, Published,
+};
 pub use batch::Batch;
 pub use blueprint::{Blueprint, LayerInfo};
 pub use classifier::Classifier;

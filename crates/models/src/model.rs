@@ -6,7 +6,7 @@ use burn::module::Module;
 use burn::tensor::activation::sigmoid;
 use burn::tensor::{Device, Tensor};
 use purr_kernels::stand_in::softmax;
-use purr_kernels::{is_gpu, is_tuned};
+use purr_kernels::{is_gpu, is_tuned, runs_int8};
 use rayon::prelude::*;
 
 use crate::{Batch, Result, read_all};
@@ -37,12 +37,18 @@ pub struct Footprint {
     pub widest: usize,
     /// Roughly all that is held for the backward pass.
     pub held: usize,
+    /// Whether its weights were packed once, so that a larger batch would spare no work.
+    pub is_packed: bool,
 }
 
 impl Footprint {
     /// How many pictures to classify at once: enough to keep the device busy, few enough to stay in its cache.
     pub fn batch_size(self, input_values: usize, device: &Device) -> usize {
-        let values_at_once = if is_gpu(device) { 13_200_000 } else { 3_300_000 };
+        let values_at_once = match is_gpu(device) {
+            true => 13_200_000,
+            false if self.is_packed && runs_int8(device) => 700_000,
+            false => 3_300_000,
+        };
         (values_at_once / self.widest.max(input_values)).clamp(1, 4096)
     }
 }

@@ -7,12 +7,15 @@ use purr_pictures::Preparation;
 use serde::{Deserialize, Serialize};
 
 use crate::tensor_file::Format;
-use crate::{Architecture, Blueprint, Classifier, Error, Result, weights};
+use crate::{Architecture, BackboneConfig, Blueprint, Classifier, Error, Result, weights};
 
 /// The model's name in a run folder.
 pub const MODEL_FILE: &str = "model.safetensors";
 
-const FORMAT: Format = Format { name: "purr_model", version: 1 };
+const FORMAT: Format = Format { name: "purr_model", version: 2 };
+
+/// How the names of the backbone's tensors begin.
+const BACKBONE: &str = "backbone.";
 
 /// Far above any real model's, and low enough that no size derived from it can overflow.
 const LARGEST_INPUT: usize = 1 << 28;
@@ -23,6 +26,8 @@ struct Note {
     intercept: bool,
     classes: Vec<String>,
     preparation: Preparation,
+    /// Version 1 has none. Its backbones are known ones, as they were published.
+    backbone: Option<BackboneConfig>,
 }
 
 impl Classifier {
@@ -39,8 +44,8 @@ impl Classifier {
             folder if folder.is_dir() => folder.join(MODEL_FILE),
             file => file.into(),
         };
-        let (note, tensors): (Note, _) = FORMAT.read(&path)?;
-        let Note { architecture, intercept, classes, preparation } = note;
+        let (note, mut tensors): (Note, _) = FORMAT.read(&path)?;
+        let Note { architecture, intercept, classes, preparation, backbone } = note;
         let input = preparation.shape;
         let values = input.height.saturating_mul(input.width).saturating_mul(input.channels);
         if classes.len() < 2
@@ -58,11 +63,15 @@ impl Classifier {
             classes: classes.len(),
             intercept,
         };
-        let (network, _) = blueprint
-            .build(0, &device.clone().without_autodiff())
-            .map_err(|error| Error::damaged(&path, error))?;
-        let network =
-            weights::assign(network, tensors).map_err(|fault| Error::damaged(&path, fault))?;
+        let device = &device.clone().without_autodiff();
+        let built = blueprint.build_on(backbone.as_ref(), 0, device);
+        let (mut network, _) = built.map_err(|error| Error::damaged(&path, error))?;
+        let damaged = |fault| Error::damaged(&path, fault);
+        if let Some(backbone) = &mut network.backbone {
+            backbone.take_int8(BACKBONE, &mut tensors).map_err(damaged)?;
+        }
+        let mut network = weights::assign(network, tensors).map_err(damaged)?;
+        network.backbone = network.backbone.map(|backbone| backbone.fit_for(device));
         Ok(Self::new(architecture, &network, classes, preparation))
     }
 
@@ -73,7 +82,12 @@ impl Classifier {
             intercept: self.network().head.linear().bias.is_some(),
             classes: self.classes().to_vec(),
             preparation: *self.preparation(),
+            backbone: self.backbone_config().cloned(),
         };
-        FORMAT.write(path.as_ref(), &note, &weights::collect(self.network()))
+        let mut network = self.network().clone();
+        let rounded = network.backbone.as_mut().map(|backbone| backbone.int8_tensors(BACKBONE));
+        let mut tensors = rounded.transpose()?.unwrap_or_default();
+        tensors.append(&mut weights::collect(&network));
+        FORMAT.write(path.as_ref(), &note, &tensors)
     }
 }

@@ -75,6 +75,6 @@ impl Model for Network {
     }
 
     fn footprint(&self) -> Footprint {
-        self.backbone.as_ref().map_or(self.footprint, |backbone| backbone.kind().footprint())
+        self.backbone.as_ref().map_or(self.footprint, |backbone| backbone.config().footprint())
     }
 }

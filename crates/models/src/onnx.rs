@@ -28,9 +28,10 @@ impl Classifier {
         open_batch_size(graph);
         rename(graph, &graph.input[0].name.clone(), INPUT);
         rename(graph, &graph.output[0].name.clone(), OUTPUT);
-        for (key, value) in
-            [("classes", json!(self.classes())), ("preparation", json!(self.preparation()))]
-        {
+        let weights = self.backbone_config().map(|config| ("weights", json!(config.weights)));
+        let metadata =
+            [("classes", json!(self.classes())), ("preparation", json!(self.preparation()))];
+        for (key, value) in metadata.into_iter().chain(weights) {
             model.metadata_props.push(Default::default());
             if let Some(entry) = model.metadata_props.last_mut() {
                 (entry.key, entry.value) = (key.into(), value.to_string());
@@ -47,8 +48,10 @@ impl Classifier {
         };
         let sample = Tensor::<4>::zeros([2, channels, height, width], &Device::flex());
         // The exporter moves a clone, and clones share their running statistics; `valid` copies them.
+        let mut network = self.network().clone();
+        network.backbone = network.backbone.map(|backbone| backbone.widened(&self.device()));
         let traced = OnnxExporter::new().export(
-            &self.network().valid(),
+            &network.valid(),
             sample,
             |network, pictures: Tensor<4>| {
                 probabilities(

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek};
+use std::ops::Range;
 use std::path::Path;
 
 use burn::tensor::{DType, TensorData};
@@ -16,7 +17,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::{Error, Result};
 
-/// All `f32`.
+/// All `f32`, but for the `i8` weights of a rounded backbone.
 pub type Tensors = BTreeMap<String, TensorData>;
 
 /// The format's own limit.
@@ -35,7 +36,7 @@ impl Format {
         note["format_version"] = self.version.into();
         note["checksum"] = format!("{:016x}", checksum(tensors)).into();
         let metadata = [(self.name.to_owned(), note.to_string())].into();
-        let views = tensors.iter().map(|(name, data)| (name, Floats(data)));
+        let views = tensors.iter().map(|(name, data)| (name, AsView(data)));
         let bytes = safetensors::serialize(views, Some(metadata))
             .map_err(|error| Error::damaged(path, error))?;
         Ok(purr_pictures::write_atomically(path, &bytes)?)
@@ -59,7 +60,7 @@ impl Format {
             }
             Some(_) => (),
         }
-        let tensors = read_tensors(path, &mut file, &header)?;
+        let tensors = read_tensors(path, &mut file, &header, |name| Some(name.into()))?;
         if note["checksum"] != format!("{:016x}", checksum(&tensors)) {
             return Err(Error::damaged(path, "its weights do not match their checksum"));
         }
@@ -67,10 +68,29 @@ impl Format {
     }
 }
 
-/// The floating-point tensors of anyone's safetensors file.
+/// The tensors of anyone's safetensors file.
 pub fn read(path: &Path) -> Result<Tensors> {
+    read_some(path, |name| Some(name.into()))
+}
+
+/// Only those to which `rename` gives a name.
+pub fn read_some(path: &Path, rename: impl Fn(&str) -> Option<String>) -> Result<Tensors> {
     let (mut file, header) = open(path)?;
-    read_tensors(path, &mut file, &header)
+    read_tensors(path, &mut file, &header, rename)
+}
+
+/// The start of a safetensors file that holds just the tensors in the bytes `part` of another, whose
+/// `header` is given without the length before it.
+pub fn header_of_part(header: &[u8], part: Range<u64>) -> serde_json::Result<Vec<u8>> {
+    let mut tensors: BTreeMap<String, Value> = serde_json::from_slice(header)?;
+    let skipped = part.start.saturating_sub(8 + header.len() as u64);
+    tensors.retain(|_, info| {
+        let offsets = [0, 1].map(|end| info["data_offsets"][end].as_u64()?.checked_sub(skipped));
+        info["data_offsets"] = json!(offsets);
+        matches!(offsets, [Some(_), Some(end)] if end <= part.end - part.start)
+    });
+    let header = serde_json::to_vec(&tensors)?;
+    Ok([&(header.len() as u64).to_le_bytes(), &header[..]].concat())
 }
 
 /// Reads up to the first tensor, and checks that all of them are there.
@@ -96,19 +116,42 @@ fn open(path: &Path) -> Result<(File, Metadata)> {
             format!("it is {file_len} bytes long, where its header promises {expected}"),
         ));
     }
-    purr_pictures::check_memory(file_len, &path.display().to_string())?;
     Ok((file, header))
 }
 
 /// Each tensor goes straight into its own buffer, so a large model is never in memory twice.
-fn read_tensors(path: &Path, file: &mut File, header: &Metadata) -> Result<Tensors> {
-    let mut tensors = Tensors::new();
-    for name in header.offset_keys() {
-        let Some(info) = header.info(&name) else { continue };
-        let len = info.data_offsets.1 - info.data_offsets.0;
+fn read_tensors(
+    path: &Path,
+    file: &mut File,
+    header: &Metadata,
+    rename: impl Fn(&str) -> Option<String>,
+) -> Result<Tensors> {
+    let unreadable = |cause| Error::Read { path: path.into(), cause };
+    let wanted = header
+        .offset_keys()
+        .into_iter()
+        .filter_map(|name| Some((rename(&name)?, header.info(&name)?)));
+    let wanted: Vec<_> = wanted
+        .map(|(name, info)| (name, info, info.data_offsets.1 - info.data_offsets.0))
+        .collect();
+    purr_pictures::check_memory(
+        wanted.iter().map(|&(.., len)| len as u64).sum(),
+        &path.display().to_string(),
+    )?;
+
+    let (mut tensors, start) = (Tensors::new(), file.stream_position().map_err(unreadable)?);
+    for (name, info, len) in wanted {
+        file.seek(std::io::SeekFrom::Start(start + info.data_offsets.0 as u64))
+            .map_err(unreadable)?;
+        if info.dtype == Dtype::I8 {
+            let mut bytes = vec![0i8; len];
+            file.read_exact(bytemuck::cast_slice_mut(&mut bytes)).map_err(unreadable)?;
+            tensors.insert(name, TensorData::new(bytes, info.shape.clone()));
+            continue;
+        }
         let mut aligned = vec![0u32; len.div_ceil(4)];
         let bytes = &mut bytemuck::cast_slice_mut(&mut aligned)[..len];
-        file.read_exact(bytes).map_err(|cause| Error::Read { path: path.into(), cause })?;
+        file.read_exact(bytes).map_err(unreadable)?;
         let widened = |dtype| {
             TensorData::from_bytes_vec(bytes.to_vec(), info.shape.clone(), dtype).convert::<f32>()
         };
@@ -132,11 +175,11 @@ pub fn checksum(tensors: &Tensors) -> u64 {
     hash.digest()
 }
 
-struct Floats<'a>(&'a TensorData);
+struct AsView<'a>(&'a TensorData);
 
-impl View for Floats<'_> {
+impl View for AsView<'_> {
     fn dtype(&self) -> Dtype {
-        Dtype::F32
+        if self.0.dtype() == DType::I8 { Dtype::I8 } else { Dtype::F32 }
     }
 
     fn shape(&self) -> &[usize] {

@@ -1,7 +1,7 @@
 //! A module's tensors by name. A name is the path of fields to it, as in `layers.0.conv.weight`.
 
 use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
-use burn::tensor::Tensor;
+use burn::tensor::{DType, Tensor};
 
 use crate::tensor_file::Tensors;
 
@@ -55,8 +55,9 @@ struct Path(Vec<String>);
 
 impl Path {
     fn enter(&mut self, field: &str, container: &str) {
-        // An enum's variant is no field, and published checkpoints do not name it.
-        self.0.push(if container.starts_with("Enum") { String::new() } else { field.into() });
+        // An enum's variant is no field, and nor is what a struct merely wraps.
+        let is_unnamed = container.starts_with("Enum") || field == "inner";
+        self.0.push(if is_unnamed { String::new() } else { field.into() });
     }
 
     fn exit(&mut self) {
@@ -109,6 +110,9 @@ impl ModuleMapper for Assigner {
     fn map_float<const D: usize>(&mut self, param: Param<Tensor<D>>) -> Param<Tensor<D>> {
         let (name, expected) = (self.path.name(), param.lazy_shape());
         let fault = match self.tensors.remove(&name) {
+            Some(data) if data.dtype() != DType::F32 => {
+                format!("its tensor {name} holds no floats")
+            }
             Some(data) if *data.shape() == expected => {
                 let tensor = Tensor::from_data(data, &param.lazy_device());
                 return Param::initialized(param.id, tensor).set_require_grad(true);

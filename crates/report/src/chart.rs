@@ -60,17 +60,24 @@ pub struct Chart {
     /// Where the horizontal axis ends.
     last_step: usize,
     marked_step: Option<usize>,
+    /// What the horizontal axis counts.
+    across: &'static str,
 }
 
 impl Chart {
     pub fn new(quantity: Quantity, last_step: usize, mut curves: Vec<Curve>) -> Self {
         curves.retain(|curve| !curve.points.is_empty());
-        Self { quantity, curves, last_step, marked_step: None }
+        Self { quantity, curves, last_step, marked_step: None, across: "step" }
     }
 
     /// Draws a dashed line at `step`.
     pub fn marking(self, step: Option<usize>) -> Self {
         Self { marked_step: step, ..self }
+    }
+
+    /// With something else than steps along the horizontal axis.
+    pub fn across(self, across: &'static str) -> Self {
+        Self { across, ..self }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -124,7 +131,7 @@ impl Chart {
             .label_style(text_style())
             .x_labels(last_step.min(5.0) as usize + 1)
             .x_label_formatter(&|&step| thousands(step.round() as usize))
-            .x_desc("step")
+            .x_desc(self.across)
             .y_labels(axis.ticks())
             .y_label_formatter(&|&position| axis.label(position))
             .y_desc(axis.title())

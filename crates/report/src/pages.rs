@@ -4,6 +4,7 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 use plotters::style::RGBColor;
 
+use crate::axis::Quantity;
 use crate::chart::{Chart, colour};
 use crate::template::render;
 use crate::{Analysis, Error, Metrics, Score, Weights, best_run, plots, weights};
@@ -19,13 +20,21 @@ pub fn run_page(
     weights: &[Weights],
 ) -> Result<String, Error> {
     let held_out = metrics.test.as_ref().or(metrics.validation.as_ref());
+    let accuracies = match &metrics.head {
+        Some(head) => plots::learning_curve(head, Quantity::Accuracy),
+        None => plots::accuracies(metrics),
+    };
+    let costs = match &metrics.head {
+        Some(head) if metrics.steps == 0 => plots::learning_curve(head, Quantity::Cost),
+        _ => plots::costs(metrics),
+    };
     let context = context! {
         run => Serde(metrics),
         result => score_view(&analysis.split, &analysis.score),
         scores => split_views(metrics),
         fit => Serde(Generalization::of(&metrics.train, held_out)),
-        cost_chart => chart_view(&plots::costs(metrics))?,
-        accuracy_chart => chart_view(&plots::accuracies(metrics))?,
+        cost_chart => chart_view(&costs)?,
+        accuracy_chart => chart_view(&accuracies)?,
         analysis => analysis.view()?,
         weights => weights::view(&metrics.classes, weights)?,
     };

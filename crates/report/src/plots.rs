@@ -2,6 +2,8 @@
 
 use plotters::style::{RGBColor, WHITE};
 
+use purr_metrics::SolvedHead;
+
 use crate::axis::Quantity;
 use crate::chart::{Chart, Curve, GREY, colour};
 use crate::text::number;
@@ -9,10 +11,22 @@ use crate::{Epoch, Error, Metrics};
 
 /// A standalone SVG of the cost against the step: a curve per run, labelled by learning rate.
 pub fn cost_plot(runs: &[Metrics]) -> Result<String, Error> {
-    if runs.is_empty() {
-        return Err(Error::Empty);
-    }
-    compared_costs(runs).svg(720, 400, Some(WHITE))
+    let chart = match runs {
+        [] => return Err(Error::Empty),
+        [Metrics { head: Some(head), steps: 0, .. }] => learning_curve(head, Quantity::Cost),
+        _ => compared_costs(runs),
+    };
+    chart.svg(720, 400, Some(WHITE))
+}
+
+/// A solved head takes no steps, so it is drawn against the number of pictures that it learns from.
+pub fn learning_curve(head: &SolvedHead, quantity: Quantity) -> Chart {
+    let points = head.learning_curve.iter().map(|point| match quantity {
+        Quantity::Cost => (point.pictures, point.cost),
+        Quantity::Accuracy => (point.pictures, point.accuracy),
+    });
+    Chart::new(quantity, 0, vec![Curve::new("held out", colour(1), points)])
+        .across("training pictures")
 }
 
 pub fn compared_costs(runs: &[Metrics]) -> Chart {

@@ -35,6 +35,10 @@ pub enum Error {
         "the GPU ran out of memory with {batch} examples at once. Try a smaller batch, close other programs that use it, or use the CPU"
     )]
     GpuMemory { batch: usize, phase: Phase },
+    #[error(
+        "the head cannot be solved at the penalty {penalty:?}. Try a higher one, and check that the backbone's weights are finite"
+    )]
+    Unsolvable { penalty: f64 },
     /// The observer asked to stop, in the loop or, with no `step`, in another stage.
     #[error("it was interrupted{}", step.map(|step| format!(" at step {step}")).unwrap_or_default())]
     Interrupted { step: Option<usize> },

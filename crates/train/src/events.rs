@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use purr_metrics::{Cost, Epoch, LayerSummary};
+use purr_metrics::{Cost, Epoch, LayerSummary, SolvedHead};
 use purr_pictures::Watcher;
 
 #[non_exhaustive]
@@ -15,6 +15,8 @@ pub enum Event<'a> {
         total: u64,
     },
     Warning(&'a str),
+    /// The user named no model, and this is the one for their pictures, with the reason.
+    Chose(&'a str),
     /// The run has its folder. From here on it can be stopped, and resumed.
     Opened {
         folder: &'a Path,
@@ -23,7 +25,8 @@ pub enum Event<'a> {
     Started {
         layers: &'a [LayerSummary],
         examples: usize,
-        learning_rate: f64,
+        /// `None` for a head that is solved.
+        learning_rate: Option<f64>,
         device: &'a str,
     },
     /// The first layer trains on so many `coordinates` in the span of the examples, not on `pixels`.
@@ -31,6 +34,9 @@ pub enum Event<'a> {
         coordinates: usize,
         pixels: usize,
     },
+    Solved(&'a SolvedHead),
+    /// The head has learned, and the backbone is about to.
+    FineTuning,
     /// The loop has made `done` of its `total` steps.
     Step {
         done: usize,

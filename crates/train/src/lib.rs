@@ -15,6 +15,7 @@ mod features;
 mod fit;
 pub mod pretrained;
 mod recipe;
+mod ridge;
 mod run;
 mod span;
 
@@ -27,7 +28,7 @@ pub use events::{Event, Observer};
 pub use examples::{Examples, InputShape, Inputs, ScaledPixels, StreamedPictures, class_counts};
 pub use fit::{CheckpointFile, Fitted, Lesson, Targets, cross_entropy, fit};
 pub use recipe::{
-    Augment, BatchSize, FineTune, OptimizerKind, Overrides, Recipe, SETTINGS, Schedule, Setting,
-    built_in_names,
+    Augment, BatchSize, FineTune, HeadKind, OptimizerKind, Overrides, PictureFit, Precision,
+    Recipe, SETTINGS, Schedule, Setting, built_in_names,
 };
 pub use run::{Request, Run, Scored, Source, picture_of, score, sweep, train};

@@ -9,8 +9,10 @@ use burn::optim::GradientsParams;
 use burn::tensor::{Device, Tensor};
 use purr_data::{Pixels, Shape, Values, testing::skip};
 use purr_models::{
-    Architecture, BackboneKind, Batch, Blueprint, Footprint, Model, Network, read_values, weights,
+    Architecture, BackboneKind, BackboneName, Batch, Blueprint, Dense, Footprint, Init, Model,
+    Network, read_values, weights,
 };
+use purr_train::pretrained::Pretrained;
 use purr_train::{
     Augment, BatchSize, Examples, Lesson, OptimizerKind, Processor, Recipe, Schedule, Targets,
     cross_entropy, evaluate, fit,
@@ -111,22 +113,26 @@ fn every_layer_and_both_losses_agree_forward_and_backward() {
 
 #[test]
 fn every_backbone_agrees_forward_and_backward() {
-    for kind in [BackboneKind::MobileNetV3, BackboneKind::ResNet18, BackboneKind::DinoV2] {
-        let file = match purr_train::pretrained::download(kind, purr_data::Watcher::NONE) {
-            Ok(file) => file,
+    let tiny = |name| {
+        BackboneName::Folder(format!("{}/../../tests/reference/{name}", env!("CARGO_MANIFEST_DIR")))
+    };
+    let known = [BackboneKind::MobileNetV3, BackboneKind::ResNet18, BackboneKind::DinoV2];
+    for name in
+        known.map(BackboneName::Known).into_iter().chain(["tiny-siglip", "tiny-convnext"].map(tiny))
+    {
+        let mut pretrained = match Pretrained::fetch(&name, None, purr_data::Watcher::NONE) {
+            Ok(pretrained) => pretrained,
             Err(error) => return skip(&error.to_string()),
         };
-        let examples = examples(1, kind.preparation().shape, 3);
-        check_both_ways(&examples, |device| {
-            let mut network = network(Architecture::Backbone(kind), &examples, device);
-            network.backbone = Some(kind.pretrained(&file, device).unwrap());
-            *network.head.linear_mut() = purr_models::Dense::new(
-                kind.features(),
-                3,
-                1.0,
-                &mut purr_models::Init::new(0, device),
-            );
-            network
+        pretrained.config.features = pretrained.config.candidate_features();
+        let (config, architecture) = (&pretrained.config, Architecture::Backbone(name));
+        let blueprint =
+            Blueprint { architecture, input: config.shape(), classes: 3, intercept: true };
+        check_both_ways(&examples(1, config.shape(), 3), |device| {
+            let (width, init) = (config.feature_count(), &mut Init::new(0, device));
+            let mut head = blueprint.build_head(width, device).unwrap();
+            *head.head.linear_mut() = Dense::new(width, 3, 1.0, init);
+            head.on_top_of(pretrained.load(device).unwrap().0)
         });
     }
 }

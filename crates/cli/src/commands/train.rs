@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::common::Common;
 use crate::console::Console;
 use crate::flags::TrainFlags;
-use crate::output::{self, say};
+use crate::output::{self, percent, say};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -36,7 +36,16 @@ impl Train {
         }
 
         say!("")?;
-        if metrics.kept_step < metrics.steps {
+        if let Some(tuning) = metrics.fine_tuning {
+            if let Some((frozen, tuned)) = tuning.frozen_accuracy.zip(tuning.tuned_accuracy) {
+                say!(
+                    "Held out, the frozen backbone scores {} and the fine-tuned one {}.",
+                    percent(frozen),
+                    percent(tuned)
+                )?;
+            }
+            say!("Kept the {} model.", if tuning.is_kept { "fine-tuned" } else { "frozen" })?;
+        } else if metrics.kept_step < metrics.steps {
             say!(
                 "Kept the model of step {} of {}, which was best on validation.",
                 metrics.kept_step,
@@ -49,6 +58,9 @@ impl Train {
             ("Test", metrics.test.as_ref()),
         ] {
             score.map_or(Ok(()), |score| output::score(split, score))?;
+        }
+        if metrics.head.is_some_and(|head| head.is_cross_validated) {
+            say!("Validation is of every training picture, each by a head that had not seen it.")?;
         }
         let seconds = metrics.seconds.features + metrics.seconds.train;
         Ok(say!(

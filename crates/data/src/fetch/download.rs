@@ -2,12 +2,14 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use ureq::Agent;
+use ureq::http::{HeaderMap, StatusCode};
 use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::{Error, Result, Watcher, limits};
@@ -38,8 +40,21 @@ impl Place {
         sha256: &[impl AsRef<str>],
         watcher: Watcher,
     ) -> Result<()> {
-        let (stream, length) = self.open()?;
+        self.copy_part_to(target, &[], None, sha256, watcher)
+    }
+
+    /// The same for `prefix` followed by some `bytes` of the file, which alone have the checksum.
+    pub fn copy_part_to(
+        &self,
+        target: &Path,
+        prefix: &[u8],
+        bytes: Option<Range<u64>>,
+        sha256: &[impl AsRef<str>],
+        watcher: Watcher,
+    ) -> Result<()> {
+        let (stream, length) = self.open(bytes)?;
         let mut draft = Draft::of(target)?;
+        draft.write(prefix)?;
         let what = format!("Fetching {}", file_name(target));
         let mut done = 0;
         self.verify(stream, sha256, |block| {
@@ -51,33 +66,62 @@ impl Place {
         Ok(draft.publish()?)
     }
 
+    pub fn read_part(&self, bytes: Range<u64>, sha256: &str) -> Result<Vec<u8>> {
+        let mut part = Vec::new();
+        self.verify(self.open(Some(bytes))?.0, &[sha256], |block| {
+            part.extend_from_slice(block);
+            Ok(())
+        })?;
+        Ok(part)
+    }
+
     /// Checks the file where it is.
     pub fn check(&self, sha256: &[impl AsRef<str>]) -> Result<()> {
-        self.verify(self.open()?.0, sha256, |_| Ok(()))
+        self.verify(self.open(None)?.0, sha256, |_| Ok(()))
+    }
+
+    /// What the server itself says of the file, rather than one that it redirects to.
+    pub fn headers(&self) -> Result<HeaderMap> {
+        let request = agent().head(self.to_string()).config().max_redirects(0).build();
+        Ok(request.call().map_err(|cause| self.failure(cause))?.into_parts().0.headers)
     }
 
     fn failure(&self, cause: impl fmt::Display) -> Error {
         Error::invalid(self, cause.to_string())
     }
 
-    /// The file's bytes, and their number or 0.
-    fn open(&self) -> Result<(Box<dyn Read>, u64)> {
-        match self {
+    /// The file's bytes, or some of them, and their number or 0.
+    fn open(&self, bytes: Option<Range<u64>>) -> Result<(Box<dyn Read>, u64)> {
+        let failed = |cause: std::io::Error| self.failure(cause);
+        let Range { start, end } = bytes.clone().unwrap_or(0..limits::ARRAY_BYTES);
+        let (stream, length): (Box<dyn Read>, _) = match self {
             Self::File(path) => {
-                let file = File::open(path).map_err(|cause| self.failure(cause))?;
+                let mut file = File::open(path).map_err(failed)?;
                 let length = file.metadata().map_or(0, |metadata| metadata.len());
-                Ok((Box::new(file), length))
+                file.seek(SeekFrom::Start(start)).map_err(failed)?;
+                (Box::new(file), length)
             }
             Self::Address(address) => {
-                let body =
-                    agent().get(address).call().map_err(|cause| self.failure(cause))?.into_body();
-                let length = body.content_length().unwrap_or(0);
-                Ok((Box::new(body.into_reader().take(limits::ARRAY_BYTES)), length))
+                let mut request = agent().get(address);
+                if bytes.is_some() {
+                    request = request.header("Range", format!("bytes={start}-{}", end - 1));
+                }
+                let (head, body) =
+                    request.call().map_err(|cause| self.failure(cause))?.into_parts();
+                let (length, mut stream) = (body.content_length().unwrap_or(0), body.into_reader());
+                // A server may ignore the range, and send everything.
+                if head.status != StatusCode::PARTIAL_CONTENT {
+                    std::io::copy(&mut (&mut stream).take(start), &mut std::io::sink())
+                        .map_err(failed)?;
+                }
+                (Box::new(stream), length)
             }
-        }
+        };
+        Ok((Box::new(stream.take(end - start)), length.min(end - start)))
     }
 
-    /// Passes every block of `stream` to `keep`, then compares the digest with those allowed.
+    /// Passes every block of `stream` to `keep`, then compares the digest with those allowed, if
+    /// there are any.
     fn verify(
         &self,
         mut stream: impl Read,
@@ -100,7 +144,9 @@ impl Place {
             block.clear();
         }
         let digest: String = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
-        if sha256.iter().any(|allowed| allowed.as_ref().eq_ignore_ascii_case(&digest)) {
+        if sha256.is_empty()
+            || sha256.iter().any(|allowed| allowed.as_ref().eq_ignore_ascii_case(&digest))
+        {
             return Ok(());
         }
         let cause = impostor(&head.unwrap_or_default())

@@ -4,5 +4,5 @@ mod download;
 mod hub;
 mod named;
 
-pub use hub::hub_file;
+pub use hub::HubFile;
 pub use named::{NamedSet, named_set, named_sets};

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 use purr_data::testing::shared;
-use purr_data::{Framing, Watcher, hub_file, named_set, named_sets};
+use purr_data::{Framing, HubFile, Watcher, named_set, named_sets};
 
 use crate::support::*;
 
@@ -122,6 +122,64 @@ fn with_no_good_source_the_message_says_what_to_put_where() {
     );
 }
 
+fn on_hub(name: &str) -> HubFile<'_> {
+    HubFile { repository: "org/net", revision: "c0ffee", name }
+}
+
+#[test]
+fn part_of_a_file_is_verified_whether_or_not_the_server_heeds_the_range() {
+    let respond = |path: &str| match path.rsplit('/').next().unwrap() {
+        "heeded" => reply("206 Partial Content", b"abc"),
+        "ignored" => reply("200 OK", b"12345abc678"),
+        _ => reply("206 Partial Content", b"abd"),
+    };
+    isolated(
+        |program, scratch| sealed(program, scratch, &[("HF_ENDPOINT", &serve(respond))]),
+        |folder| {
+            let get = |name| {
+                on_hub(name).fetch_part(
+                    &folder.join(name),
+                    b"<",
+                    5..8,
+                    SHA256_OF_ABC,
+                    Watcher::NONE,
+                )
+            };
+            for name in ["heeded", "ignored"] {
+                get(name).unwrap();
+                assert_eq!(fs::read(folder.join(name)).unwrap(), b"<abc");
+            }
+            assert_refused(get("altered"), &["wrong SHA-256"]);
+            assert!(!folder.join("altered").exists());
+        },
+    );
+}
+
+#[test]
+fn a_branch_is_pinned_to_its_commit_and_remembered() {
+    const COMMIT: &str = "0123456789012345678901234567890123456789";
+    let respond = |path: &str| match path {
+        "/org/net/resolve/main/file" => reply(
+            &format!(
+                "302 Found\r\nLocation: /cdn\r\nX-Repo-Commit: {COMMIT}\r\nX-Linked-Etag: \"{SHA256_OF_ABC}\""
+            ),
+            b"",
+        ),
+        _ => reply("200 OK", b"abc"),
+    };
+    isolated(
+        |program, scratch| sealed(program, scratch, &[("HF_ENDPOINT", &serve(respond))]),
+        |_| {
+            let file = HubFile { revision: "main", ..on_hub("file") };
+            assert_eq!(file.resolve().unwrap(), (COMMIT.into(), Some(SHA256_OF_ABC.into())));
+            // The server refuses a second request.
+            assert_refused(file.resolve(), &["429"]);
+            HubFile { revision: COMMIT, ..file }.fetch(None, Watcher::NONE).unwrap();
+            assert_eq!(file.resolve().unwrap().0, COMMIT);
+        },
+    );
+}
+
 #[test]
 fn weights_are_verified_and_cached_where_the_hub_keeps_them() {
     let respond = |path: &str| match path {
@@ -134,7 +192,7 @@ fn weights_are_verified_and_cached_where_the_hub_keeps_them() {
     isolated(
         |program, scratch| sealed(program, scratch, &[("HF_ENDPOINT", &serve(respond))]),
         |folder| {
-            let get = |file| hub_file("org/net", "c0ffee", file, SHA256_OF_ABC, Watcher::NONE);
+            let get = |file| on_hub(file).fetch(Some(SHA256_OF_ABC), Watcher::NONE);
             let snapshot = folder.join("hub/models--org--net/snapshots/c0ffee");
             for _ in 0..2 {
                 assert_eq!(fs::read(get("good").unwrap()).unwrap(), b"abc");
@@ -156,9 +214,9 @@ fn offline_only_cached_weights_are_had() {
             sealed(program, scratch, &[("HF_ENDPOINT", &endpoint), ("HF_HUB_OFFLINE", "1")])
         },
         |_| {
-            assert!(hub_file("org/net", "c0ffee", "cached", SHA256_OF_ABC, Watcher::NONE).is_ok());
+            assert!(on_hub("cached").fetch(Some(SHA256_OF_ABC), Watcher::NONE).is_ok());
             assert_refused(
-                hub_file("org/net", "c0ffee", "new", SHA256_OF_ABC, Watcher::NONE),
+                on_hub("new").fetch(Some(SHA256_OF_ABC), Watcher::NONE),
                 &["HF_HUB_OFFLINE"],
             );
         },

@@ -5,10 +5,11 @@ use burn::tensor::Tensor;
 use purr_kernels::Activation::{self, HardSigmoid, HardSwish, Relu};
 use purr_kernels::{Epilogue, Window};
 
+use super::features::Collector;
 use crate::Init;
 use crate::layers::{BatchNorm, Conv, global_average, one_by_one};
 
-pub const FEATURES: usize = 1280;
+const FEATURES: usize = 1280;
 const STEM_WIDTH: usize = 16;
 const LAST_WIDTH: usize = 960;
 const POINTWISE: Window = Window::tiling(1);
@@ -74,20 +75,29 @@ impl MobileNetV3 {
         }
     }
 
-    /// `[batch, 224, 224, 3]` to `[batch, 1280]`
-    pub fn forward(&self, pictures: Tensor<4>) -> Tensor<2> {
+    /// The channels after each stage that has its own features, and at the end.
+    pub fn widths() -> Vec<usize> {
+        STAGES[1..4].iter().map(|stage| stage.outputs).chain([FEATURES]).collect()
+    }
+
+    /// `[batch, side, side, 3]` to `[batch, 1280]`
+    pub fn forward(&self, pictures: Tensor<4>, collector: &mut Collector) -> Tensor<2> {
         // The early stages have large pictures and few weights, and the late ones the reverse.
         let (early, late) = self.blocks.split_at(2);
-        let halfway = one_by_one(pictures, |pictures| {
-            run_stages(early, self.conv_stem.forward(pictures, self.bn1.folded(HardSwish)))
+        let mut x = one_by_one(pictures, |pictures| {
+            let stem = self.conv_stem.forward(pictures, self.bn1.folded(HardSwish));
+            early.iter().fold(stem, |x, stage| run_stage(stage, x))
         });
-        let last = run_stages(late, halfway);
-        self.conv_head.forward(global_average(last), HardSwish.into()).flatten(1, 3)
+        for (index, stage) in late.iter().enumerate() {
+            x = run_stage(stage, x);
+            collector.see(index, &x);
+        }
+        self.conv_head.forward(global_average(x), HardSwish.into()).flatten(1, 3)
     }
 }
 
-fn run_stages(stages: &[Vec<Block>], input: Tensor<4>) -> Tensor<4> {
-    stages.iter().flatten().fold(input, |x, block| match block {
+fn run_stage(stage: &[Block], input: Tensor<4>) -> Tensor<4> {
+    stage.iter().fold(input, |x, block| match block {
         Block::Separable(block) => block.forward(x),
         Block::InvertedResidual(block) => block.forward(x),
         Block::Widen(block) => block.conv.forward(x, block.bn1.folded(HardSwish)),

@@ -1,17 +1,27 @@
-//! ResNet-18 (He et al., "Deep Residual Learning for Image Recognition").
+//! ResNet (He et al., "Deep Residual Learning for Image Recognition").
 
 use burn::module::Module;
 use burn::tensor::Tensor;
 use purr_kernels::Activation::{self, Relu};
 use purr_kernels::{Epilogue, Window, max_pool};
+use serde::{Deserialize, Serialize};
 
+use super::features::Collector;
 use crate::Init;
 use crate::layers::{BatchNorm, Conv, global_average, one_by_one};
 
-pub const FEATURES: usize = 512;
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ResNetConfig {
+    pub stem_width: usize,
+    /// The blocks in each stage, and the channels that they put out.
+    pub depths: [usize; 4],
+    pub widths: [usize; 4],
+    /// The channels inside each stage's blocks, if those are bottlenecks of three convolutions.
+    pub bottlenecks: Option<[usize; 4]>,
+}
 
 #[derive(Module, Debug)]
-pub struct ResNet18 {
+pub struct ResNet {
     conv1: Conv,
     bn1: BatchNorm,
     layer1: Vec<Block>,
@@ -20,29 +30,42 @@ pub struct ResNet18 {
     layer4: Vec<Block>,
 }
 
-impl ResNet18 {
-    pub fn new(init: &mut Init) -> Self {
-        let stage = |inputs, outputs, init: &mut Init| {
-            vec![Block::new(inputs, outputs, init), Block::new(outputs, outputs, init)]
-        };
-        Self {
-            conv1: Conv::new(3, 64, Window::same(7, 2), init),
-            bn1: BatchNorm::new(64, init),
-            layer1: stage(64, 64, init),
-            layer2: stage(64, 128, init),
-            layer3: stage(128, 256, init),
-            layer4: stage(256, FEATURES, init),
-        }
+impl ResNet {
+    pub fn new(config: &ResNetConfig, init: &mut Init) -> Self {
+        let mut inputs = config.stem_width;
+        let (conv1, bn1) = conv_norm(3, inputs, Window::same(7, 2), init);
+        let [layer1, layer2, layer3, layer4] = std::array::from_fn(|stage| {
+            let (outputs, bottleneck) =
+                (config.widths[stage], config.bottlenecks.map(|all| all[stage]));
+            let block = |index| {
+                // Every stage but the first opens by halving the picture's sides.
+                let stride = if index == 0 && stage > 0 { 2 } else { 1 };
+                Block::new(
+                    std::mem::replace(&mut inputs, outputs),
+                    bottleneck,
+                    outputs,
+                    stride,
+                    init,
+                )
+            };
+            (0..config.depths[stage]).map(block).collect()
+        });
+        Self { conv1, bn1, layer1, layer2, layer3, layer4 }
     }
 
-    /// `[batch, 224, 224, 3]` to `[batch, 512]`
-    pub fn forward(&self, pictures: Tensor<4>) -> Tensor<2> {
-        let stem = one_by_one(pictures, |pictures| {
+    /// `[batch, side, side, 3]` to `[batch, channels]`
+    pub fn forward(&self, pictures: Tensor<4>, collector: &mut Collector) -> Tensor<2> {
+        let mut x = one_by_one(pictures, |pictures| {
             let stem = self.conv1.forward(pictures, self.bn1.folded(Activation::None));
             max_pool(stem, Window::same(3, 2), None, Relu)
         });
-        let blocks = [&self.layer1, &self.layer2, &self.layer3, &self.layer4].into_iter().flatten();
-        global_average(blocks.fold(stem, |x, block| block.forward(x))).flatten(1, 3)
+        for (index, stage) in
+            [&self.layer1, &self.layer2, &self.layer3, &self.layer4].iter().enumerate()
+        {
+            x = stage.iter().fold(x, |x, block| block.forward(x));
+            collector.see(index, &x);
+        }
+        global_average(x).flatten(1, 3)
     }
 }
 
@@ -52,34 +75,49 @@ struct Block {
     bn1: BatchNorm,
     conv2: Conv,
     bn2: BatchNorm,
+    conv3: Option<Conv>,
+    bn3: Option<BatchNorm>,
     downsample: Option<(Conv, BatchNorm)>,
 }
 
 impl Block {
-    /// A block that widens the picture also halves its sides.
-    fn new(inputs: usize, outputs: usize, init: &mut Init) -> Self {
-        let widens = inputs != outputs;
-        Self {
-            conv1: Conv::new(inputs, outputs, Window::same(3, if widens { 2 } else { 1 }), init),
-            bn1: BatchNorm::new(outputs, init),
-            conv2: Conv::new(outputs, outputs, Window::same(3, 1), init),
-            bn2: BatchNorm::new(outputs, init),
-            downsample: widens.then(|| {
-                (
-                    Conv::new(inputs, outputs, Window::same(1, 2), init),
-                    BatchNorm::new(outputs, init),
-                )
-            }),
-        }
+    fn new(
+        inputs: usize,
+        bottleneck: Option<usize>,
+        outputs: usize,
+        stride: usize,
+        init: &mut Init,
+    ) -> Self {
+        let (inner, strided) = (bottleneck.unwrap_or(outputs), Window::same(3, stride));
+        let [first, second] = match bottleneck {
+            Some(_) => [Window::tiling(1), strided],
+            None => [strided, Window::same(3, 1)],
+        };
+        let ((conv1, bn1), (conv2, bn2)) =
+            (conv_norm(inputs, inner, first, init), conv_norm(inner, inner, second, init));
+        let (conv3, bn3) =
+            bottleneck.map(|_| conv_norm(inner, outputs, Window::tiling(1), init)).unzip();
+        let downsample = (inputs != outputs || stride > 1)
+            .then(|| conv_norm(inputs, outputs, Window::same(1, stride), init));
+        Self { conv1, bn1, conv2, bn2, conv3, bn3, downsample }
     }
 
     fn forward(&self, input: Tensor<4>) -> Tensor<4> {
-        let halfway = self.conv1.forward(input.clone(), self.bn1.folded(Relu));
+        let x = self.conv1.forward(input.clone(), self.bn1.folded(Relu));
         let shortcut = match &self.downsample {
             Some((conv, norm)) => conv.forward(input, norm.folded(Activation::None)),
             None => input,
         };
-        self.conv2
-            .forward(halfway, self.bn2.folded(Epilogue { shortcut: Some(shortcut), ..Relu.into() }))
+        let last = Epilogue { shortcut: Some(shortcut), ..Relu.into() };
+        match self.conv3.as_ref().zip(self.bn3.as_ref()) {
+            Some((conv3, bn3)) => {
+                conv3.forward(self.conv2.forward(x, self.bn2.folded(Relu)), bn3.folded(last))
+            }
+            None => self.conv2.forward(x, self.bn2.folded(last)),
+        }
     }
+}
+
+fn conv_norm(inputs: usize, outputs: usize, window: Window, init: &mut Init) -> (Conv, BatchNorm) {
+    (Conv::new(inputs, outputs, window, init), BatchNorm::new(outputs, init))
 }

@@ -36,7 +36,7 @@ impl Dense {
     pub fn forward(&self, batch: Batch, activation: Activation) -> Tensor<2> {
         match &batch.form {
             Form::Bytes(bytes, _) => {
-                byte_linear(bytes, self.weight.val(), self.with_bias(activation.into()))
+                byte_linear(bytes, self.weight.val(), with_bias(&self.bias, activation.into()))
             }
             _ => self.apply(batch.rows(), activation.into()),
         }
@@ -44,14 +44,17 @@ impl Dense {
 
     /// `[.., inputs]` to `[.., outputs]`. The bias is scaled along with the sum.
     pub fn apply<const D: usize>(&self, input: Tensor<D>, epilogue: Epilogue<D>) -> Tensor<D> {
-        linear(input, self.weight.val(), self.with_bias(epilogue))
+        linear(input, self.weight.val(), with_bias(&self.bias, epilogue))
     }
+}
 
-    fn with_bias<const D: usize>(&self, epilogue: Epilogue<D>) -> Epilogue<D> {
-        let bias = self.bias.as_ref().map(|bias| match &epilogue.scale {
-            Some(scale) => bias.val() * scale.clone(),
-            None => bias.val(),
-        });
-        Epilogue { bias, ..epilogue }
-    }
+pub(super) fn with_bias<const D: usize>(
+    bias: &Option<Param<Tensor<1>>>,
+    epilogue: Epilogue<D>,
+) -> Epilogue<D> {
+    let bias = bias.as_ref().map(|bias| match &epilogue.scale {
+        Some(scale) => bias.val() * scale.clone(),
+        None => bias.val(),
+    });
+    Epilogue { bias, ..epilogue }
 }

@@ -1,31 +1,32 @@
 //! The layers that networks are made of, one a file.
 
+mod adapter;
 mod batch_norm;
 mod conv;
 mod conv_norm;
 mod dense;
 mod dropout;
 mod layer;
+mod layer_norm;
+mod pooling;
+mod projection;
 mod residual;
 
+pub use adapter::Adapter;
 pub use batch_norm::BatchNorm;
 pub use conv::Conv;
 pub use conv_norm::ConvNorm;
 pub use dense::Dense;
 pub use layer::Layer;
+pub use layer_norm::LayerNorm;
+pub use pooling::{global_average, token_statistics};
+pub use projection::Projection;
 
 use burn::tensor::Tensor;
 use purr_kernels::is_tuned;
 
 /// The gain of the initial weights of a layer that ends in ReLU.
 pub const RELU_GAIN: f32 = 2.0;
-
-/// The mean of each channel: `[batch, height, width, channels]` to `[batch, 1, 1, channels]`.
-pub fn global_average(pictures: Tensor<4>) -> Tensor<4> {
-    let [batch, height, width, channels] = pictures.dims();
-    let sums = pictures.reshape([batch, height * width, channels]).sum_dim(1);
-    (sums / (height * width) as f32).reshape([batch, 1, 1, channels])
-}
 
 /// Runs `layers` on one picture at a time if that is quicker: on the CPU, where a whole batch of
 /// large pictures would not stay in cache. They must treat each picture by itself.

@@ -43,3 +43,25 @@ impl InputShape {
         }
     }
 }
+
+impl Inputs for Box<dyn Inputs> {
+    fn shape(&self) -> InputShape {
+        (**self).shape()
+    }
+
+    fn divisor(&self) -> f32 {
+        (**self).divisor()
+    }
+
+    fn read(&self, indices: &[usize]) -> Result<Values> {
+        (**self).read(indices)
+    }
+
+    fn in_memory(&self) -> Option<&Values> {
+        (**self).in_memory()
+    }
+
+    fn fingerprints(&self) -> Option<&[u128]> {
+        (**self).fingerprints()
+    }
+}

@@ -14,9 +14,14 @@ pub struct FeatureCache {
 
 impl FeatureCache {
     /// `key` must stand for all that a feature depends on but the picture, down to the rounding.
-    pub fn new(name: &str, key: &str, width: usize) -> Self {
-        let name = format!("{name}-{:016x}", xxh3_64(key.as_bytes()));
+    pub fn new(key: &str, width: usize) -> Self {
+        let name = format!("{:016x}", xxh3_64(key.as_bytes()));
         Self { folder: cache_folder().ok().map(|cache| cache.join("features").join(name)), width }
+    }
+
+    /// Keeps nothing.
+    pub fn none() -> Self {
+        Self { folder: None, width: 0 }
     }
 
     /// An entry is the features and then their hash, so a half-written one is simply a miss.

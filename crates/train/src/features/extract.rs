@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use burn::tensor::Device;
-use purr_models::tensor_file::checksum;
-use purr_models::{Backbone, Batch, forward_in_batches, weights};
+use purr_kernels::runs_int8;
+use purr_models::{Backbone, Batch, forward_in_batches};
 use purr_pictures::{Pictures, Pixels, Preparation, Watcher};
 
 use super::Features;
@@ -15,7 +15,7 @@ use crate::{Processor, Result};
 const PICTURES_A_THREAD: usize = 32;
 
 pub struct Extractor {
-    pub backbone: Backbone,
+    backbone: Backbone,
     weights: u64,
     preparation: Preparation,
     device: Device,
@@ -25,19 +25,23 @@ pub struct Extractor {
 }
 
 impl Extractor {
-    pub fn new(backbone: Backbone, preparation: Preparation, processor: &Processor) -> Self {
-        let (kind, weights) = (backbone.kind(), checksum(&weights::collect(&backbone)));
-        let key =
-            format!("{weights} {preparation:?} {} {}", processor.name, env!("CARGO_PKG_VERSION"));
-        let cache = FeatureCache::new(kind.name(), &key, kind.features());
-        Self {
-            backbone,
-            weights,
-            preparation,
-            device: processor.device.clone(),
-            cache,
-            seconds: 0.0,
-        }
+    /// Given a hash of the backbone's `weights`, it keeps what it finds in the cache.
+    pub fn new(
+        backbone: Backbone,
+        weights: Option<u64>,
+        preparation: Preparation,
+        processor: &Processor,
+    ) -> Self {
+        let (config, device) = (backbone.config(), processor.device.clone());
+        let cache = weights.map_or_else(FeatureCache::none, |weights| {
+            let (version, rounds) = (env!("CARGO_PKG_VERSION"), runs_int8(&device));
+            let key = format!(
+                "{weights} {config:?} {preparation:?} {} {rounds} {version}",
+                processor.name
+            );
+            FeatureCache::new(&key, config.feature_count())
+        });
+        Self { weights: weights.unwrap_or(0), backbone, preparation, device, cache, seconds: 0.0 }
     }
 
     /// The features of the pictures that can be read, and the index of each other one with the
@@ -48,7 +52,7 @@ impl Extractor {
         mut fingerprints: Vec<u128>,
         watcher: Watcher,
     ) -> Result<(Features, Vec<(usize, purr_pictures::Error)>)> {
-        let width = self.backbone.kind().features();
+        let width = self.backbone.config().feature_count();
         let mut rows: Vec<_> =
             fingerprints.iter().map(|&picture| self.cache.get(picture)).collect();
         let missing: Vec<_> = (0..rows.len()).filter(|&index| rows[index].is_none()).collect();
@@ -85,7 +89,7 @@ impl Extractor {
 
     fn forward(&mut self, pixels: &Pixels) -> Result<Vec<f32>> {
         let (started, divisor) = (Instant::now(), self.preparation.scale.divisor());
-        let size = self.backbone.kind().footprint().batch_size(pixels.shape.len(), &self.device);
+        let size = self.backbone.config().footprint().batch_size(pixels.shape.len(), &self.device);
         let features = forward_in_batches(pixels.len(), size, &self.device, |rows| {
             self.backbone.features(Batch::new(pixels, rows, divisor, &self.device).pictures())
         })?;
@@ -111,8 +115,13 @@ mod tests {
             std::fs::write(&path, pixels.png(0)).unwrap();
         };
         let (kind, processor) = (BackboneKind::MobileNetV3, Processor::default());
-        let backbone = kind.build(&mut Init::new(0, &processor.device));
-        let mut extractor = Extractor::new(backbone, kind.preparation(), &processor);
+        let backbone = Backbone::new(&kind.config(), &mut Init::new(0, &processor.device));
+        let mut extractor = Extractor::new(
+            backbone,
+            Some(0),
+            kind.config().preparation(purr_pictures::Framing::Stretch),
+            &processor,
+        );
         extractor.cache.folder = Some(folder.path().join("cache"));
         let pictures = Pictures::from_files(vec![path.clone()]);
         let mut find = |fingerprints| {

@@ -11,6 +11,11 @@ use crate::Result;
 /// About 1 GB of floats, for all that a micro-batch holds for its backward pass.
 const MOST_HELD: usize = 256 << 20;
 
+/// The most values that a micro-batch holds. It has one example at least.
+pub fn held_at_once(footprint: Footprint) -> usize {
+    footprint.held.max(MOST_HELD)
+}
+
 /// The most examples in a micro-batch, or an error if even so many do not fit in memory.
 pub fn size(footprint: Footprint, lesson: Lesson, device: &Device) -> Result<usize> {
     let Lesson { recipe, train, .. } = lesson;

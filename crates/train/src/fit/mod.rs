@@ -27,6 +27,7 @@ pub use self::history::Fitted;
 pub use self::lesson::{CheckpointFile, Lesson};
 use self::loader::{FullBatch, Gathering, Loader};
 pub use self::loss::{Targets, cross_entropy};
+pub(crate) use self::micro_batch::held_at_once;
 use self::monitor::{Monitor, Status};
 use self::optimizer::Optimizer;
 use self::sampler::Sampler;

@@ -1,10 +1,6 @@
-//! The recipes that come with `purr`, and which one suits what.
+//! The recipes that come with `purr`.
 
-use purr_data::{Pictures, Scale, named_set};
-use purr_models::{Architecture, LayerKind};
-
-use super::Recipe;
-use crate::Result;
+use purr_models::Architecture;
 
 macro_rules! recipes {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../../recipes/", $name, ".toml")))),*] };
@@ -26,12 +22,8 @@ const RECIPES: &[(&str, &str)] = recipes![
     "softmax",
     "layers",
     "photos",
+    "photos-descent",
 ];
-
-/// Smaller pictures hold too little for a backbone made for photos.
-const SMALLEST_PHOTO: usize = 48;
-/// Smaller pictures cannot be pooled twice.
-const SMALLEST_CONVOLVED: usize = 8;
 
 pub fn built_in_names() -> Vec<&'static str> {
     RECIPES.iter().map(|&(name, _)| name).collect()
@@ -51,38 +43,10 @@ pub(super) fn general_name(model: &Architecture) -> &'static str {
     }
 }
 
-impl Recipe {
-    /// The recipe to start from when the user names none.
-    pub(crate) fn default_for(
-        data: &str,
-        pictures: &Pictures,
-        model: Option<&Architecture>,
-    ) -> Result<Self> {
-        let of_set = named_set(data).map(|set| Self::load(&set.recipe)).transpose()?;
-        match (of_set, model) {
-            (Some(recipe), _)
-                if model.is_none_or(|model| general_name(model) == general_name(&recipe.model)) =>
-            {
-                Ok(recipe)
-            }
-            (_, Some(model)) => Self::load(general_name(model)),
-            (_, None) => match pictures.common_shape().map(|shape| shape.height.min(shape.width)) {
-                Some(..SMALLEST_CONVOLVED) => Ok(Self {
-                    model: Architecture::Layers(vec![LayerKind::Dense(128)]),
-                    ..Self::load("layers")?
-                }),
-                Some(side) if side < SMALLEST_PHOTO || pictures.scale() == Scale::Raw => {
-                    Self::load("layers")
-                }
-                _ => Self::load("photos"),
-            },
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Recipe;
 
     #[test]
     fn every_recipe_loads_and_reads_back_the_same() {

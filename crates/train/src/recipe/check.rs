@@ -2,14 +2,15 @@
 
 use purr_models::Architecture;
 
-use super::Recipe;
 use super::settings::{is_positive, is_share};
+use super::{HeadKind, Precision, Recipe};
 use crate::{Error, Result};
 
 impl Recipe {
     /// Names the first setting that is out of range or contradicts another.
     pub fn check(&self) -> Result<()> {
         let has_backbone = matches!(self.model, Architecture::Backbone(_));
+        let is_ridge = self.head == HeadKind::Ridge;
         let (augment, fine_tune) = (self.augment, self.fine_tune.unwrap_or_default());
         let rules = [
             (
@@ -30,19 +31,36 @@ impl Recipe {
                 "patience needs validation data: set validation to a share such as 0.1",
             ),
             (
-                is_positive(fine_tune.learning_rate)
-                    && fine_tune.epochs > 0
-                    && fine_tune.batch_size > 0,
-                "the epochs, learning rate and batch size of fine-tuning must be above 0",
+                fine_tune.learning_rate.is_none_or(is_positive)
+                    && ![fine_tune.epochs, fine_tune.batch_size, fine_tune.blocks]
+                        .contains(&Some(0)),
+                "the epochs, learning rate, batch size and blocks of fine-tuning must be above 0",
             ),
             (
-                has_backbone || (self.fine_tune.is_none() && self.weights.is_none()),
-                "fine-tuning and pretrained weights need a backbone as the model, such as dinov2",
+                fine_tune.rank.is_none_or(|rank| rank <= 256),
+                "the rank of the adapters must be 256 or less",
             ),
             (
-                !has_backbone || self.picture_size.is_none(),
-                "a backbone has its own picture size: leave that setting out",
+                fine_tune.blocks.is_none() || fine_tune.rank != Some(0),
+                "fine-tuning some blocks alone needs adapters: a rank above 0",
             ),
+            (
+                has_backbone
+                    || (self.fine_tune.is_none()
+                        && self.weights.is_none()
+                        && self.features.is_none()
+                        && !is_ridge),
+                "fine-tuning, pretrained weights, features and a ridge head need a backbone as the model, such as siglip2",
+            ),
+            (
+                has_backbone || self.precision != Some(Precision::Int8),
+                "only a backbone runs in int8",
+            ),
+            (
+                is_ridge || self.penalty.is_none(),
+                "a penalty needs a ridge head; descent has weight decay",
+            ),
+            (!is_ridge || self.intercept, "a ridge head always has an intercept"),
             (
                 !has_backbone || !augment.is_on() || self.fine_tune.is_some(),
                 "a frozen backbone sees each picture once, so augmentation needs fine-tuning",

@@ -1,9 +1,9 @@
 //! The settings that are worked out from the data, or from other settings.
 
-use purr_models::Architecture;
+use purr_models::{Architecture, BackboneConfig, BackboneName};
 
-use super::{BatchSize, OptimizerKind, Recipe, Schedule};
-use crate::{Examples, Inputs, Result};
+use super::{BatchSize, FineTune, HeadKind, OptimizerKind, Precision, Recipe, Schedule};
+use crate::{Error, Examples, Inputs, Result};
 
 impl Recipe {
     /// This recipe with its rate, momentum and length decided.
@@ -47,18 +47,67 @@ impl Recipe {
         )
     }
 
-    /// The recipe of the second phase, if there is one.
+    /// The backbone that is `published` so, as this recipe first runs it. A ridge head is shown all
+    /// the features that it may choose from, so that every choice finds them in the cache.
+    pub(crate) fn backbone_config(&self, published: BackboneConfig) -> Result<BackboneConfig> {
+        let (asked, candidates) =
+            (self.features.clone().unwrap_or_default(), published.candidate_features());
+        let is_candidate = asked.blocks().iter().all(|block| candidates.blocks().contains(block));
+        let config = BackboneConfig {
+            side: self.picture_size.unwrap_or(published.side),
+            features: if self.head == HeadKind::Ridge && is_candidate { candidates } else { asked },
+            int8: self
+                .precision
+                .map_or(published.has_projections(), |given| given == Precision::Int8),
+            ..published
+        };
+        let wants_adapters =
+            self.fine_tune.is_some_and(|phase| phase.rank > Some(0) || phase.blocks.is_some());
+        if wants_adapters && !config.has_projections() {
+            return Err(Error::Setting(
+                "this backbone has no dense layers to take adapters: fine-tune it with `rank = 0`"
+                    .into(),
+            ));
+        }
+        config.check().map(|()| config).map_err(Error::Setting)
+    }
+
+    /// This recipe with all that depends on its backbone decided.
+    pub(crate) fn completed_for(&self, name: &BackboneName, config: &BackboneConfig) -> Self {
+        let complete = |given: FineTune| {
+            let rank = given.rank.unwrap_or(if config.has_projections() { 16 } else { 0 });
+            let (epochs, learning_rate, batch_size) =
+                if rank > 0 { (6, 1e-3, 8) } else { (3, 1e-5, 16) };
+            FineTune {
+                rank: Some(rank),
+                blocks: given.blocks,
+                epochs: given.epochs.or(Some(epochs)),
+                learning_rate: given.learning_rate.or(Some(learning_rate)),
+                batch_size: given.batch_size.or(Some(batch_size)),
+            }
+        };
+        Self {
+            model: Architecture::Backbone(name.clone()),
+            precision: Some(if config.int8 { Precision::Int8 } else { Precision::F32 }),
+            fine_tune: self.fine_tune.map(complete),
+            span: false,
+            ..self.clone()
+        }
+    }
+
+    /// The recipe of the second phase, if a completed recipe has one.
     pub(crate) fn fine_tuning(&self) -> Option<Self> {
-        self.fine_tune.map(|phase| Self {
+        let phase = self.fine_tune?;
+        Some(Self {
             optimizer: OptimizerKind::AdamW,
-            learning_rate: Some(phase.learning_rate),
+            learning_rate: phase.learning_rate,
             weight_decay: 0.01,
             schedule: Schedule::Cosine,
             warmup: 0.1,
             summed_cost: false,
             iterations: None,
-            epochs: Some(phase.epochs),
-            batch_size: BatchSize::Of(phase.batch_size),
+            epochs: phase.epochs,
+            batch_size: BatchSize::Of(phase.batch_size?),
             ..self.clone()
         })
     }

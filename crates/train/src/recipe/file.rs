@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use purr_models::{Architecture, BackboneKind, BackboneName};
+
 use super::built_in::{self, built_in_names};
-use super::settings::{FORMAT_VERSION, Recipe};
+use super::settings::{FORMAT_VERSION, PictureFit, Precision, Recipe};
 use crate::{Error, Result};
 
 const LARGEST_FILE: u64 = 1 << 20;
@@ -43,8 +45,31 @@ impl Recipe {
             )));
         }
         let recipe: Self = toml::from_str(text).map_err(|error| wrong(error.to_string()))?;
+        let recipe = if version.is_none_or(|version| version < 2) {
+            recipe.migrated(&table)
+        } else {
+            recipe
+        };
         recipe.check().map_err(|error| wrong(error.to_string()))?;
         Ok(Self { format_version: FORMAT_VERSION, ..recipe })
+    }
+
+    /// With what version 1 always did, where the file's `table` does not say otherwise. A file with
+    /// no version may be as old, if its backbone is one of that time.
+    fn migrated(mut self, table: &toml::Table) -> Self {
+        use BackboneKind::{DinoV2, MobileNetV3, ResNet18};
+        if let Architecture::Backbone(BackboneName::Known(DinoV2 | MobileNetV3 | ResNet18)) =
+            self.model
+        {
+            if !table.contains_key("fit") {
+                self.fit = PictureFit::Crop;
+            }
+            self.precision.get_or_insert(Precision::F32);
+            if let Some(fine_tune) = &mut self.fine_tune {
+                fine_tune.rank.get_or_insert(0);
+            }
+        }
+        self
     }
 
     pub fn to_toml(&self) -> Result<String> {

@@ -5,6 +5,7 @@ mod built_in;
 mod check;
 mod complete;
 mod declare;
+mod default;
 mod file;
 mod overrides;
 mod settings;
@@ -12,4 +13,7 @@ mod settings;
 pub use self::batch_size::BatchSize;
 pub use self::built_in::built_in_names;
 pub use self::declare::Setting;
-pub use self::settings::{Augment, FineTune, OptimizerKind, Overrides, Recipe, SETTINGS, Schedule};
+pub use self::settings::{
+    Augment, FineTune, HeadKind, OptimizerKind, Overrides, PictureFit, Precision, Recipe, SETTINGS,
+    Schedule,
+};

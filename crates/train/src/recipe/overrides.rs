@@ -3,14 +3,29 @@
 use purr_models::Architecture;
 
 use super::built_in::general_name;
-use super::{Overrides, Recipe};
+use super::{Augment, HeadKind, Overrides, Precision, Recipe};
 use crate::Result;
+
+/// What fine-tuning varies by default. There is no flip, which would turn a left arrow into a right one.
+const VIEWS: Augment = Augment { shift: 0.08, flip: false, rotate: 8.0, scale: 0.15 };
 
 impl Overrides {
     pub fn apply(&self, mut recipe: Recipe) -> Result<Recipe> {
         if let Some(model) = self.model.as_ref().filter(|model| !is_same_kind(model, &recipe.model))
         {
             recipe = recipe.learning_as(Recipe::load(general_name(model))?);
+        }
+        // What was chosen for one backbone does not hold for another.
+        if self.model.as_ref().is_some_and(|model| *model != recipe.model) {
+            recipe.penalty = None;
+            recipe.features.take_if(|features| !features.blocks().is_empty());
+            recipe.precision.take_if(|&mut precision| precision == Precision::Int8);
+        }
+        if recipe.head == HeadKind::Ridge && self.asks_for_descent() {
+            let usual = Recipe::load("photos-descent")?;
+            let validation =
+                if recipe.validation > 0.0 { recipe.validation } else { usual.validation };
+            recipe = Recipe { validation, ..recipe.learning_as(usual) };
         }
         // A recipe's rate and momentum belong to its optimizer.
         if let Some(optimizer) = self.optimizer.filter(|&optimizer| optimizer != recipe.optimizer) {
@@ -23,8 +38,13 @@ impl Overrides {
             (recipe.iterations, recipe.epochs) = (None, None);
         }
         self.copy_into(&mut recipe);
+        if self.fine_tune && recipe.fine_tune.is_none() {
+            recipe.fine_tune = Some(Default::default());
+            if recipe.head == HeadKind::Ridge {
+                recipe.augment = VIEWS;
+            }
+        }
         recipe.augment = self.augment.unwrap_or(recipe.augment);
-        recipe.fine_tune = recipe.fine_tune.or(self.fine_tune.then(Default::default));
         recipe.check().map(|()| recipe)
     }
 }
@@ -41,7 +61,7 @@ fn is_same_kind(one: &Architecture, other: &Architecture) -> bool {
 }
 
 impl Recipe {
-    /// With all that `other` says about descent, since what suits one kind of model fails another.
+    /// With all that `other` says about learning, since what suits one kind of model fails another.
     fn learning_as(self, other: Self) -> Self {
         Self {
             optimizer: other.optimizer,
@@ -55,6 +75,9 @@ impl Recipe {
             epochs: other.epochs,
             batch_size: other.batch_size,
             balance_classes: other.balance_classes,
+            head: other.head,
+            features: self.features.filter(|_| matches!(other.model, Architecture::Backbone(_))),
+            penalty: None,
             ..self
         }
     }
@@ -80,6 +103,16 @@ mod tests {
         );
         assert_eq!(with("cat-logistic", &[("model", "softmax")]).learning_rate, Some(0.005));
         assert_eq!(with("cat-2-layer", &[("model", "dense:9")]).learning_rate, Some(0.0075));
+    }
+
+    #[test]
+    fn a_setting_of_descent_asks_for_a_head_that_descends() {
+        assert_eq!(with("photos", &[("seed", "1"), ("validation", "0.2")]).head, HeadKind::Ridge);
+        let recipe = with("photos", &[("epochs", "5")]);
+        assert_eq!(
+            (recipe.head, recipe.optimizer, recipe.validation),
+            (HeadKind::Descent, OptimizerKind::Nesterov, 0.15)
+        );
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use purr_models::Architecture;
+use purr_models::{Architecture, FeatureSet};
 use serde::{Deserialize, Serialize};
 
 use super::BatchSize;
@@ -12,16 +12,30 @@ pub(super) const FORMAT_VERSION: u64 = 2;
 
 settings! {
     "Model" {
-        /// logistic, softmax, dinov2, mobilenetv3, resnet18, or a list of layers: dense:N, conv:N,
-        /// convbn:N, res:N, pool, gap, dropout:P
+        /// logistic, softmax; a backbone: siglip2, dinov2, dinov2-base, convnext, mobilenetv3, resnet18,
+        /// hf:OWNER/NAME or a folder; or a list of layers: dense:N, conv:N, convbn:N, res:N, pool, gap,
+        /// dropout:P
         model: Architecture = Architecture::Softmax, given as Architecture, "SPEC";
         /// Whether the output layer has a bias
         intercept: bool = true, given as bool, "true|false";
-        /// Resize pictures to N by N, for a model with no backbone
+        /// Resize pictures to N by N
         picture_size: Option<usize> = None, given as usize, "N",
             must |side| (2..=1024).contains(&side) => "the picture size must be from 2 to 1024";
+        /// What the model sees of a picture: the whole of it, or a crop of its centre
+        fit: PictureFit = PictureFit::Whole, given as PictureFit, "whole|crop";
+    }
+    "Backbone" {
         /// A backbone's safetensors file, instead of downloading it
         weights: Option<PathBuf> = None, given as PathBuf, "FILE";
+        /// Of the backbone's dense layers [default: int8, where it has any]
+        precision: Option<Precision> = None, given as Precision, "int8|f32";
+        /// Whether the head is solved by ridge regression, or trained by descent
+        head: HeadKind = HeadKind::Descent, given as HeadKind, "ridge|descent";
+        /// What the head sees, such as pooled or pooled+6+9 [default: a ridge head chooses]
+        features: Option<FeatureSet> = None, given as FeatureSet, "SET";
+        /// A ridge head's [default: it chooses]
+        penalty: Option<f64> = None, given as f64, "X",
+            must is_positive => "the penalty must be above 0";
     }
     "Learning" {
         /// sgd, nesterov, adam or adamw
@@ -81,6 +95,27 @@ pub(super) fn is_share(value: f64) -> bool {
 }
 
 choice! {
+    PictureFit {
+        Whole = "whole",
+        Crop = "crop",
+    }
+}
+
+choice! {
+    Precision {
+        Int8 = "int8",
+        F32 = "f32",
+    }
+}
+
+choice! {
+    HeadKind {
+        Ridge = "ridge",
+        Descent = "descent",
+    }
+}
+
+choice! {
     OptimizerKind {
         Sgd = "sgd",
         Nesterov = "nesterov",
@@ -111,18 +146,38 @@ pub struct Augment {
     pub scale: f64,
 }
 
-/// A second phase, after the head has learned, in which the backbone learns too.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// A second phase, after the head has learned, in which the backbone learns too. What is `None`
+/// is decided to suit the backbone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct FineTune {
-    pub epochs: usize,
-    pub learning_rate: f64,
-    pub batch_size: usize,
+    /// Of the adapters that learn beside the frozen weights. With 0, all the weights learn instead.
+    pub rank: Option<usize>,
+    /// Only so many last blocks get adapters.
+    pub blocks: Option<usize>,
+    pub epochs: Option<usize>,
+    pub learning_rate: Option<f64>,
+    pub batch_size: Option<usize>,
 }
 
-impl Default for FineTune {
-    fn default() -> Self {
-        Self { epochs: 3, learning_rate: 1e-5, batch_size: 16 }
+impl Overrides {
+    /// Whether any is given that means nothing to a ridge head.
+    pub(crate) fn asks_for_descent(&self) -> bool {
+        let rates = [
+            self.learning_rate,
+            self.momentum,
+            self.weight_decay,
+            self.warmup,
+            self.label_smoothing,
+        ];
+        let any_is_given = rates.iter().any(Option::is_some)
+            || [self.iterations, self.epochs, self.patience].iter().any(Option::is_some)
+            || self.optimizer.is_some()
+            || self.schedule.is_some()
+            || self.batch_size.is_some()
+            || self.summed_cost.is_some()
+            || self.intercept == Some(false);
+        self.head.map_or(any_is_given, |head| head == HeadKind::Descent)
     }
 }
 

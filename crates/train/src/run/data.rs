@@ -3,18 +3,20 @@
 use std::time::Instant;
 
 use purr_data::{Dataset, named_set};
-use purr_models::{Architecture, Backbone};
+use purr_models::{Architecture, BackboneConfig};
 use purr_pictures::{Framing, Pictures, Preparation, Shape};
 
 use super::Request;
+use super::frozen::Frozen;
 use super::labelled::{Labelled, check_classes, labelled_splits};
 use super::read::{Part, Select, Unreadable, hold_out, read_splits};
 use super::splits::Splits;
 use super::warnings::Warnings;
 use crate::features::{Extractor, Features};
-use crate::pretrained::load_backbone;
-use crate::{Observer, Recipe, Result, ScaledPixels};
+use crate::{HeadKind, Observer, PictureFit, Recipe, Result, ScaledPixels};
 
+/// The share of the shorter side that a crop keeps: that on which most backbones are published.
+const CROP: Framing = Framing::Crop { kept: 0.875 };
 /// Picture files of mixed sizes, or larger than [`LARGEST_KEPT_SIDE`], become the cat tutorial's size.
 const DEFAULT_SIDE: usize = 64;
 const LARGEST_KEPT_SIDE: usize = 128;
@@ -32,7 +34,7 @@ pub struct RunData {
 #[allow(clippy::large_enum_variant)]
 pub enum Seen {
     Pixels(Splits<Part<ScaledPixels>>),
-    Features(Splits<Part<Features>>, Backbone),
+    Features(Splits<Part<Features>>, Frozen),
 }
 
 impl RunData {
@@ -46,33 +48,38 @@ impl RunData {
     ) -> Result<Self> {
         let (name, mut warnings) = (&request.data.name, Warnings::new(observer));
         dataset.warnings.iter().for_each(|warning| warnings.add(warning));
-        let labelled = labelled_splits(name, &dataset, recipe.validation > 0.0, &mut warnings)?;
-        let preparation = preparation_for(name, &labelled.train.pictures, recipe);
+        let validates = recipe.validation > 0.0 || recipe.head == HeadKind::Ridge;
+        let labelled = labelled_splits(name, &dataset, validates, &mut warnings)?;
         let mut reader = Reader { name, classes: &dataset.classes, labelled, recipe, warnings };
 
-        let (seen, feature_seconds) = observer.watch(|watcher| match recipe.model {
-            Architecture::Backbone(kind) => {
-                let backbone = load_backbone(
-                    kind,
-                    recipe.weights.as_deref(),
-                    &request.processor.device,
-                    watcher,
-                )?;
-                let mut extractor = Extractor::new(backbone, preparation, &request.processor);
-                let parts = reader.read(|all| {
-                    extractor.features(&all.pictures, all.fingerprints.clone(), watcher)
-                })?;
-                Result::Ok((Seen::Features(parts, extractor.backbone), extractor.seconds))
-            }
-            _ => {
-                let parts = reader.read(|all| {
-                    let prepared = all.pictures.prepare_or_stop(&preparation, watcher)?;
-                    let divisor = preparation.scale.divisor();
-                    Ok((ScaledPixels { pixels: prepared.pixels, divisor }, prepared.skipped))
-                })?;
-                Ok((Seen::Pixels(parts), 0.0))
-            }
-        })?;
+        let (seen, preparation, feature_seconds) =
+            observer.watch(|watcher| match &recipe.model {
+                Architecture::Backbone(name) => {
+                    let frozen = Frozen::load(name, recipe, &request.processor.device, watcher)?;
+                    let preparation =
+                        frozen.backbone.config().preparation(framing(recipe, Framing::Stretch));
+                    let mut extractor = Extractor::new(
+                        frozen.backbone.clone(),
+                        Some(frozen.checksum),
+                        preparation,
+                        &request.processor,
+                    );
+                    let parts = reader.read(|all| {
+                        extractor.features(&all.pictures, all.fingerprints.clone(), watcher)
+                    })?;
+                    Result::Ok((Seen::Features(parts, frozen), preparation, extractor.seconds))
+                }
+                _ => {
+                    let preparation =
+                        preparation_for(name, &reader.labelled.train.pictures, recipe);
+                    let parts = reader.read(|all| {
+                        let prepared = all.pictures.prepare_or_stop(&preparation, watcher)?;
+                        let divisor = preparation.scale.divisor();
+                        Ok((ScaledPixels { pixels: prepared.pixels, divisor }, prepared.skipped))
+                    })?;
+                    Ok((Seen::Pixels(parts), preparation, 0.0))
+                }
+            })?;
         let (warnings, load_seconds) =
             (reader.warnings.all, started.elapsed().as_secs_f64() - feature_seconds);
         Ok(Self {
@@ -85,10 +92,10 @@ impl RunData {
         })
     }
 
-    pub fn pictures(&self) -> Splits<Pictures> {
+    pub fn backbone_config(&self) -> Option<&BackboneConfig> {
         match &self.seen {
-            Seen::Pixels(parts) => parts.map(|part| part.labelled.pictures.clone()),
-            Seen::Features(parts, _) => parts.map(|part| part.labelled.pictures.clone()),
+            Seen::Pixels(_) => None,
+            Seen::Features(_, frozen) => Some(frozen.backbone.config()),
         }
     }
 }
@@ -114,9 +121,6 @@ impl Reader<'_> {
 }
 
 fn preparation_for(data: &str, pictures: &Pictures, recipe: &Recipe) -> Preparation {
-    if let Architecture::Backbone(kind) = recipe.model {
-        return kind.preparation();
-    }
     let own = pictures.common_shape();
     let square =
         |side| Shape { height: side, width: side, channels: own.map_or(3, |shape| shape.channels) };
@@ -124,9 +128,10 @@ fn preparation_for(data: &str, pictures: &Pictures, recipe: &Recipe) -> Preparat
         pictures.shape().is_some() || shape.height.max(shape.width) <= LARGEST_KEPT_SIDE
     });
     let shape = recipe.picture_size.map(square).or(kept).unwrap_or(square(DEFAULT_SIDE));
-    Preparation::new(
-        shape,
-        named_set(data).map_or(Framing::Stretch, |set| set.fit),
-        pictures.scale(),
-    )
+    let whole = named_set(data).map_or(Framing::Stretch, |set| set.fit);
+    Preparation::new(shape, framing(recipe, whole), pictures.scale())
+}
+
+fn framing(recipe: &Recipe, whole: Framing) -> Framing {
+    if recipe.fit == PictureFit::Crop { CROP } else { whole }
 }

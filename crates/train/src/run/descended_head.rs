@@ -2,13 +2,12 @@
 
 use std::time::Instant;
 
-use burn::module::Module;
 use purr_models::Backbone;
 
 use super::folder::CHECKPOINT;
 use super::read::Part;
 use super::splits::Splits;
-use super::trainer::{Trained, Trainer};
+use super::trainer::{Method, Trained, Trainer};
 use crate::features::{Features, Standardizer};
 use crate::{Augment, CheckpointFile, Recipe, Result, fit};
 
@@ -21,8 +20,8 @@ pub fn train(
     let (standardizer, classes) =
         (Standardizer::of(&parts.train.inputs, recipe.intercept), trainer.data.classes.len());
     let examples = parts.map(|part| part.examples(classes, standardizer.apply(&part.inputs)));
-    let recipe = Recipe { span: false, ..recipe.completed(&examples.train)? };
-    let layers = trainer.start(&recipe, examples.train.len(), recipe.fine_tune.is_none())?;
+    let recipe = recipe.completed(&examples.train)?;
+    let layers = trainer.start(&recipe, examples.train.len())?;
 
     let (started, path) = (Instant::now(), &trainer.folder.path().join(CHECKPOINT));
     let head = trainer
@@ -36,6 +35,14 @@ pub fn train(
 
     let evaluations = trainer.evaluate(&fitted, &recipe, &examples)?;
     standardizer.fold_into(fitted.model.head.linear_mut())?;
-    let fitted = fitted.map(|head| head.on_top_of(backbone.valid()));
-    Ok(Trained { recipe, layers, fitted, evaluations, span: None, seconds })
+    let fitted = fitted.map(|head| head.on_top_of(backbone.clone()));
+    Ok(Trained {
+        recipe,
+        layers,
+        fitted,
+        evaluations,
+        pictures: parts.pictures(),
+        method: Method::default(),
+        seconds,
+    })
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::folder::CHECKPOINT;
 use super::read::Part;
 use super::splits::Splits;
-use super::trainer::{Trained, Trainer};
+use super::trainer::{Method, Trained, Trainer};
 use crate::span::{self, fit_in_span};
 use crate::{CheckpointFile, Recipe, Result, ScaledPixels, fit};
 
@@ -17,7 +17,7 @@ pub fn train(
     let examples = parts.map(|part| part.examples(trainer.data.classes.len(), part.inputs.clone()));
     let mut recipe = recipe.completed(&examples.train)?;
     recipe.span = span::is_worthwhile(trainer.lesson(&recipe, &examples, None));
-    let layers = trainer.start(&recipe, examples.train.len(), false)?;
+    let layers = trainer.start(&recipe, examples.train.len())?;
 
     let (started, path) = (Instant::now(), &trainer.folder.path().join(CHECKPOINT));
     let (network, _) = trainer.blueprint(&recipe).build(recipe.seed, &trainer.processor.device)?;
@@ -29,5 +29,6 @@ pub fn train(
     let seconds = started.elapsed().as_secs_f64();
 
     let evaluations = trainer.evaluate(&fitted, &recipe, &examples)?;
-    Ok(Trained { recipe, layers, fitted, evaluations, span, seconds })
+    let method = Method { span, ..Method::default() };
+    Ok(Trained { recipe, layers, fitted, evaluations, pictures: parts.pictures(), method, seconds })
 }

@@ -11,11 +11,13 @@ mod descended_head;
 mod fine_tune;
 mod folder;
 mod from_scratch;
+mod frozen;
 mod labelled;
 mod read;
 mod request;
 mod results;
 mod score;
+mod solved_head;
 mod splits;
 mod trainer;
 mod warnings;
@@ -32,7 +34,7 @@ pub use self::request::{Request, Source};
 pub use self::results::Run;
 pub use self::score::{Scored, score};
 use self::trainer::Trainer;
-use crate::{Error, Event, Observer, Recipe, Result};
+use crate::{Error, Event, HeadKind, Observer, Recipe, Result};
 
 /// Trains a model and writes its run folder.
 pub fn train(request: &Request, observer: &dyn Observer) -> Result<Run> {
@@ -43,8 +45,10 @@ pub fn train(request: &Request, observer: &dyn Observer) -> Result<Run> {
         let recipe = request.recipe_to_resume(folder.path())?;
         (folder, recipe)
     } else {
-        let recipe = request.recipe_for(&dataset)?;
-        (RunFolder::create(request.out.as_deref(), &dataset.name)?, recipe)
+        let (recipe, reason) = request.recipe_for(&dataset)?;
+        let folder = RunFolder::create(request.out.as_deref(), &dataset.name)?;
+        reason.iter().for_each(|reason| observer.on(Event::Chose(reason)));
+        (folder, recipe)
     };
     folder.hold(&recipe, observer, |folder| {
         let data = RunData::read(request, dataset, &recipe, observer, started)?;
@@ -70,8 +74,9 @@ pub fn sweep(
     let mut recipes: Vec<Recipe> = Vec::new();
     for &rate in rates {
         let mut request = request.clone();
-        request.overrides.learning_rate = Some(rate);
-        let recipe = request.recipe_for(&dataset)?;
+        (request.overrides.learning_rate, request.overrides.head) =
+            (Some(rate), Some(HeadKind::Descent));
+        let (recipe, _) = request.recipe_for(&dataset)?;
         if !recipes.contains(&recipe) {
             recipes.push(recipe);
         }
@@ -112,9 +117,15 @@ fn run_in(
     let trainer = Trainer { data, folder, processor: &request.processor, observer };
     let trained = match &data.seen {
         Seen::Pixels(parts) => from_scratch::train(trainer, recipe, parts)?,
-        Seen::Features(parts, backbone) => {
-            let frozen = descended_head::train(trainer, recipe, parts, backbone)?;
-            fine_tune::train(trainer, frozen, parts)?
+        Seen::Features(parts, frozen) => {
+            let recipe = &recipe.completed_for(&frozen.pretrained.name, &frozen.pretrained.config);
+            let trained = match recipe.head {
+                HeadKind::Ridge => solved_head::train(trainer, recipe, parts, &frozen.backbone)?,
+                HeadKind::Descent => {
+                    descended_head::train(trainer, recipe, parts, &frozen.backbone)?
+                }
+            };
+            fine_tune::train(trainer, trained, parts, frozen)?
         }
     };
     results::write(folder, request, data, trained)

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use purr_data::stratified_split;
+use purr_pictures::Pictures;
 
 use super::labelled::Labelled;
 use super::splits::Splits;
@@ -11,6 +12,7 @@ use crate::features::Features;
 use crate::{Examples, Result, ScaledPixels};
 
 /// The pictures of one split that could be read, and what was read from each.
+#[derive(Clone)]
 pub struct Part<I> {
     pub labelled: Labelled,
     pub inputs: I,
@@ -101,5 +103,11 @@ fn warn_of_copies(train: &Labelled, held_out: &Labelled, name: &str, warnings: &
             copies.count() + 1,
             held_out.pictures.name(first),
         ));
+    }
+}
+
+impl<I> Splits<Part<I>> {
+    pub fn pictures(&self) -> Splits<Pictures> {
+        self.map(|part| part.labelled.pictures.clone())
     }
 }

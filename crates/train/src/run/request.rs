@@ -55,12 +55,14 @@ impl Request {
         Ok(dataset)
     }
 
-    pub(super) fn recipe_for(&self, dataset: &Dataset) -> Result<Recipe> {
+    /// With the reason for its model, if the pictures decided that.
+    pub(super) fn recipe_for(&self, dataset: &Dataset) -> Result<(Recipe, Option<String>)> {
         let pictures = &training_split(&self.data.name, dataset)?.pictures;
-        self.overrides.apply(match &self.recipe {
-            Some(name) => Recipe::load(name)?,
-            None => Recipe::default_for(&self.data.name, pictures, self.overrides.model.as_ref())?,
-        })
+        let (base, reason) = match &self.recipe {
+            Some(name) => (Recipe::load(name)?, None),
+            None => Recipe::default_for(&self.data.name, pictures, &self.overrides)?,
+        };
+        Ok((self.overrides.apply(base)?, reason))
     }
 
     /// The recipe of the run in `folder`, which this request may repeat but not change.
@@ -69,10 +71,11 @@ impl Request {
         let mut asked = self
             .overrides
             .apply(self.recipe.as_deref().map_or_else(|| Ok(saved.clone()), Recipe::load)?)?;
-        asked.learning_rate = asked.learning_rate.or(saved.learning_rate);
-        asked.momentum = asked.momentum.or(saved.momentum);
-        asked.epochs = asked.epochs.or(saved.epochs.filter(|_| asked.iterations.is_none()));
         asked.span &= saved.span;
+        // The run has pinned its backbone to a revision.
+        if saved.model.to_string().starts_with(&format!("{}@", asked.model)) {
+            asked.model = saved.model.clone();
+        }
         match asked.first_line_not_in(&saved)? {
             Some(line) => Err(Error::folder(folder, FolderProblem::OtherSettings(line))),
             None => Ok(saved),

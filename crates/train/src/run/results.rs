@@ -1,6 +1,6 @@
 //! Writing a finished run into its folder.
 
-use purr_metrics::{METRICS_VERSION, Metrics, Seconds};
+use purr_metrics::{METRICS_VERSION, Metrics, Seconds, WeightsCredit};
 use purr_models::{Architecture, Classifier, MODEL_FILE, read_values};
 use purr_report::Weights;
 
@@ -22,7 +22,7 @@ pub fn write(
     data: &RunData,
     trained: Trained,
 ) -> Result<Run> {
-    let Trained { recipe, layers, fitted, evaluations, span, seconds } = trained;
+    let Trained { recipe, layers, fitted, evaluations, pictures, method, seconds } = trained;
     let classes = &data.classes;
     let (scores, recipe_file) =
         (evaluations.map(|all| all.score(classes)), folder.path().join(RECIPE));
@@ -44,7 +44,13 @@ pub fn write(
         kept_step: fitted.kept_step,
         costs: fitted.costs,
         history: fitted.history,
-        span,
+        span: method.span,
+        head: method.head,
+        fine_tuning: method.fine_tuning,
+        weights: classifier.backbone_config().map(|config| WeightsCredit {
+            source: config.weights.source.clone(),
+            licence: config.weights.licence.clone(),
+        }),
         train: scores.train,
         validation: scores.validation,
         test: scores.test,
@@ -56,7 +62,7 @@ pub fn write(
             steps: fitted.step_seconds,
         },
     };
-    let ((split, evaluation), pictures) = (evaluations.most_telling(), data.pictures());
+    let (split, evaluation) = evaluations.most_telling();
     let analysis =
         evaluation.analysis(split, classes, pictures.most_telling().1, &data.preparation)?;
     folder.write(COST_PLOT, purr_report::cost_plot(std::slice::from_ref(&metrics))?)?;

@@ -1,15 +1,15 @@
 //! What every way of training a run shares: its recipe on disk, its checkpoints and its scores.
 
-use purr_metrics::LayerSummary;
-use purr_models::{Blueprint, Model, Network};
-use purr_pictures::check_memory;
+use purr_metrics::{FineTuning, LayerSummary, SolvedHead};
+use purr_models::{BackboneConfig, Blueprint, Model, Network};
+use purr_pictures::{Pictures, check_memory};
 
 use super::data::RunData;
 use super::folder::RunFolder;
 use super::splits::Splits;
 use crate::evaluate::evaluate_or_stop;
 use crate::{
-    CheckpointFile, Error, Evaluation, Event, Examples, Fitted, Inputs, Lesson, Observer,
+    CheckpointFile, Error, Evaluation, Event, Examples, Fitted, HeadKind, Inputs, Lesson, Observer,
     Processor, Recipe, Result,
 };
 
@@ -20,9 +20,19 @@ pub struct Trained {
     pub layers: Vec<LayerSummary>,
     pub fitted: Fitted<Network>,
     pub evaluations: Splits<Evaluation>,
+    /// Those that each of `evaluations` is of.
+    pub pictures: Splits<Pictures>,
+    pub method: Method,
+    pub seconds: f64,
+}
+
+/// What there is to say of how it was trained, beyond the loop's record.
+#[derive(Default)]
+pub struct Method {
     /// The coordinates that the first layer trained on, if not on pixels.
     pub span: Option<usize>,
-    pub seconds: f64,
+    pub head: Option<SolvedHead>,
+    pub fine_tuning: Option<FineTuning>,
 }
 
 #[derive(Clone, Copy)]
@@ -44,13 +54,15 @@ impl<'a> Trainer<'a> {
     }
 
     /// Checks that there is room for the run, records its completed `recipe`, and announces it.
-    pub fn start(
-        &self,
-        recipe: &Recipe,
-        examples: usize,
-        is_frozen: bool,
-    ) -> Result<Vec<LayerSummary>> {
-        let (_, layers) = self.blueprint(recipe).build(recipe.seed, &self.processor.device)?;
+    pub fn start(&self, recipe: &Recipe, examples: usize) -> Result<Vec<LayerSummary>> {
+        let features = recipe.features.clone().unwrap_or_default();
+        let config =
+            self.data.backbone_config().map(|config| BackboneConfig { features, ..config.clone() });
+        let (_, layers) = self.blueprint(recipe).build_on(
+            config.as_ref(),
+            recipe.seed,
+            &self.processor.device,
+        )?;
         let summarize = |layer: purr_models::LayerInfo| LayerSummary {
             output: layer.output_text(),
             name: layer.name,
@@ -60,13 +72,17 @@ impl<'a> Trainer<'a> {
 
         // Each weight that learns has a gradient, two moments and a best copy; a checkpoint is built in memory.
         let model_bytes = layers.iter().map(|layer| 4 * layer.parameters as u64).sum::<u64>();
+        let is_frozen =
+            config.is_some() && recipe.fine_tune.is_none_or(|phase| phase.rank != Some(0));
         let bytes = model_bytes.saturating_mul(if is_frozen { 2 } else { 10 });
         check_memory(bytes, &format!("the model {}", recipe.model))?;
         self.folder.check_room(bytes.saturating_add(5 << 20))?;
 
         self.folder.record_recipe(recipe)?;
-        let (learning_rate, device) =
-            (recipe.learning_rate.unwrap_or_default(), &self.processor.name);
+        let (learning_rate, device) = (
+            recipe.learning_rate.filter(|_| recipe.head == HeadKind::Descent),
+            &self.processor.name,
+        );
         self.observer.on(Event::Started { layers: &layers, examples, learning_rate, device });
         Ok(layers)
     }

@@ -1,0 +1,91 @@
+//! A backbone's dense layer, which may be held in 8 bits, or carry an adapter.
+
+use burn::module::{Module, Param, ParamId};
+use burn::tensor::{Device, Tensor};
+use purr_kernels::{Epilogue, Int8Weight, int8_linear};
+
+use super::dense::with_bias;
+use super::{Adapter, Dense};
+use crate::{Init, Result, read_values};
+
+#[derive(Module, Debug)]
+pub struct Projection {
+    inner: Weights,
+    pub adapter: Option<Adapter>,
+}
+
+#[derive(Module, Debug)]
+#[allow(clippy::large_enum_variant)]
+enum Weights {
+    Float(Dense),
+    Int8(Int8Dense),
+}
+
+#[derive(Module, Debug)]
+struct Int8Dense {
+    #[module(skip)]
+    weight: Int8Weight,
+    bias: Option<Param<Tensor<1>>>,
+}
+
+impl Projection {
+    pub fn new(inputs: usize, outputs: usize, init: &mut Init) -> Self {
+        Self { inner: Weights::Float(Dense::new(inputs, outputs, 1.0, init)), adapter: None }
+    }
+
+    /// `[.., inputs]` to `[.., outputs]`
+    pub fn forward<const D: usize>(&self, input: Tensor<D>) -> Tensor<D> {
+        self.apply(input, Epilogue::default())
+    }
+
+    pub fn apply<const D: usize>(&self, input: Tensor<D>, mut epilogue: Epilogue<D>) -> Tensor<D> {
+        if let Some(adapter) = &self.adapter {
+            let (scale, shortcut) = (epilogue.scale.clone(), epilogue.shortcut.take());
+            let of_adapter = Epilogue { scale, shortcut, ..Epilogue::default() };
+            epilogue.shortcut = Some(adapter.apply(input.clone(), of_adapter));
+        }
+        match &self.inner {
+            Weights::Float(dense) => dense.apply(input, epilogue),
+            Weights::Int8(dense) => {
+                int8_linear(input, &dense.weight, with_bias(&dense.bias, epilogue))
+            }
+        }
+    }
+
+    /// `[outputs, inputs]`
+    pub fn dims(&self) -> [usize; 2] {
+        match &self.inner {
+            Weights::Float(dense) => dense.weight.lazy_shape().dims(),
+            Weights::Int8(dense) => dense.weight.dims(),
+        }
+    }
+
+    /// Its weight, rounded to 8 bits unless it is so already.
+    pub fn int8_weight(&self) -> Result<Int8Weight> {
+        Ok(match &self.inner {
+            Weights::Float(dense) => {
+                Int8Weight::rounded(&read_values(dense.weight.val())?, self.dims()[1])
+            }
+            Weights::Int8(dense) => dense.weight.clone(),
+        })
+    }
+
+    pub fn set_int8_weight(&mut self, weight: Int8Weight) {
+        let (Weights::Float(Dense { bias, .. }) | Weights::Int8(Int8Dense { bias, .. })) =
+            &mut self.inner;
+        self.inner = Weights::Int8(Int8Dense { weight, bias: bias.take() });
+    }
+
+    /// As floats, which it then stays.
+    pub fn widened(&mut self, device: &Device) -> &mut Dense {
+        if let Weights::Int8(Int8Dense { weight, bias }) = &mut self.inner {
+            let weight =
+                Param::initialized(ParamId::new(), weight.to_tensor(device)).set_require_grad(true);
+            self.inner = Weights::Float(Dense { weight, bias: bias.take() });
+        }
+        match &mut self.inner {
+            Weights::Float(dense) => dense,
+            Weights::Int8(_) => unreachable!("it was just widened"),
+        }
+    }
+}

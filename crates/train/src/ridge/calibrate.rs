@@ -1,0 +1,57 @@
+//! From a regression's scores to probabilities that mean what they say.
+
+/// More rows than this would not move the result.
+const MOST_ROWS: usize = 5000;
+
+/// The factor that makes `softmax(factor * scores)` fit the `labels` best. Each row has a weight.
+pub fn inverse_temperature(scores: &[f32], labels: &[u32], weights: &[f64]) -> f64 {
+    let classes = scores.len() / labels.len();
+    // Few pictures with no mistake are no proof of certainty, so one mistake is allowed for, as Platt did.
+    let doubt = 1.0 / (labels.len() + 2) as f64;
+    let slope_of_cost = |factor: f64| -> f64 {
+        let of_row = |((scores, &label), weight): ((&[f32], &u32), &f64)| {
+            let (own, sum) =
+                (f64::from(scores[label as usize]), f64::from(scores.iter().sum::<f32>()));
+            let target = (1.0 - doubt) * own + doubt * (sum - own) / (classes - 1) as f64;
+            let expected: f32 = softmax(scores, factor)
+                .iter()
+                .zip(scores)
+                .map(|(share, score)| share * score)
+                .sum();
+            weight * (f64::from(expected) - target)
+        };
+        scores.chunks(classes).zip(labels).zip(weights).take(MOST_ROWS).map(of_row).sum()
+    };
+    // The cost is convex, so its slope crosses zero once.
+    let (mut low, mut high) = (0.1f64, 1000.0);
+    for _ in 0..20 {
+        let middle = (low * high).sqrt();
+        *(if slope_of_cost(middle) < 0.0 { &mut low } else { &mut high }) = middle;
+    }
+    low
+}
+
+pub fn softmax(scores: &[f32], factor: f64) -> Vec<f32> {
+    let top = scores.iter().copied().fold(f32::MIN, f32::max);
+    let powers: Vec<_> = scores.iter().map(|score| ((score - top) * factor as f32).exp()).collect();
+    let sum: f32 = powers.iter().sum();
+    powers.into_iter().map(|power| power / sum).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scores_that_are_right_three_times_in_four_say_so() {
+        let labels: Vec<_> = (0..4000).map(|index| u32::from(index % 4 == 0)).collect();
+        let factor = inverse_temperature(&[0.6, 0.4].repeat(4000), &labels, &[1.0; 4000]);
+        assert!((softmax(&[0.6, 0.4], factor)[0] - 0.75).abs() < 1e-3);
+    }
+
+    #[test]
+    fn four_right_answers_are_no_certainty() {
+        let factor = inverse_temperature(&[1.0, 0.0].repeat(4), &[0; 4], &[1.0; 4]);
+        assert!((softmax(&[1.0, 0.0], factor)[0] - 5.0 / 6.0).abs() < 1e-3);
+    }
+}

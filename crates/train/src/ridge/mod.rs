@@ -1,0 +1,13 @@
+//! A head that is solved rather than descended, and that chooses its own features and penalty.
+//!
+//! Ridge regression onto one-hot labels has a closed form, and so has what it would answer for each
+//! picture had it never seen that one. Those held-out answers make every choice here, and the score.
+
+mod calibrate;
+mod choose;
+mod design;
+mod groups;
+mod solve;
+
+pub use self::choose::{RidgeHead, RidgeProblem};
+pub use self::groups::Groups;

@@ -1,0 +1,205 @@
+//! Ridge regression, with what it would answer for each group had it been fitted without that one.
+//!
+//! If `H` takes the labels to the fitted values, a group's held-out errors are its ordinary ones
+//! times the inverse of its block of `I - H`. The system that is solved has the size of the pictures
+//! or of the features, whichever are fewer, so for many pictures the time is linear in them.
+
+use std::ops::Range;
+
+use faer::linalg::solvers::{DenseSolveCore, Solve};
+use faer::{Mat, MatRef, Side};
+use purr_models::in_batches;
+use purr_pictures::check_memory;
+
+use super::design::Design;
+use crate::{Error, Result};
+
+/// Rows of X that are held at a time, where there are more pictures than features.
+const ROWS_AT_ONCE: usize = 1024;
+
+pub struct Ridge<'a> {
+    pub design: Design<'a>,
+    /// `X X^T` or `X^T X`, whichever is smaller.
+    gram: Mat<f64>,
+    /// `X^T Y`, with the second.
+    moments: Option<Mat<f64>>,
+}
+
+pub struct Solution {
+    pub penalty: f64,
+    /// For each picture in the first form, else for each feature.
+    coefficients: Mat<f64>,
+    /// Each row's held-out score for each class, and its weighted squared error.
+    pub held_out: Vec<f32>,
+    pub losses: Vec<f64>,
+}
+
+impl Solution {
+    pub fn loss(&self) -> f64 {
+        self.losses.iter().sum::<f64>() / self.losses.len() as f64
+    }
+}
+
+impl<'a> Ridge<'a> {
+    pub fn new(design: Design<'a>) -> Result<Self> {
+        let (rows, columns, classes) =
+            (design.examples.len(), design.columns.len(), design.sample.classes);
+        let size = rows.min(columns);
+        check_memory(
+            8 * (4 * size * size + size * columns + 2 * rows * classes) as u64,
+            "solving the head",
+        )?;
+        if rows <= columns {
+            let inputs = design.inputs(0..rows);
+            return Ok(Self { gram: inputs.transpose() * &inputs, moments: None, design });
+        }
+        let (mut gram, mut moments) = (Mat::zeros(columns, columns), Mat::zeros(columns, classes));
+        for rows in in_batches(rows, ROWS_AT_ONCE) {
+            let inputs = design.inputs(rows.clone());
+            gram += &inputs * inputs.transpose();
+            moments += &inputs * design.targets(rows);
+        }
+        Ok(Self { design, gram, moments: Some(moments) })
+    }
+
+    pub fn solve(&self, penalty: f64) -> Result<Solution> {
+        let mut system = self.gram.clone();
+        (0..system.nrows()).for_each(|at| system[(at, at)] += penalty);
+        let factors = system.llt(Side::Lower).map_err(|_| Error::Unsolvable { penalty })?;
+        let groups = self.design.sample.groups;
+        let mut solution = Solution {
+            penalty,
+            coefficients: Mat::new(),
+            held_out: Vec::new(),
+            losses: Vec::new(),
+        };
+
+        let Some(moments) = &self.moments else {
+            // Here I - H is the inverse times the penalty, but for the intercept's part.
+            let inverse = factors.inverse();
+            solution.coefficients = &inverse * self.design.targets(0..inverse.nrows());
+            let errors = &solution.coefficients * penalty;
+            for rows in places(groups) {
+                let block = inverse.get(rows.clone(), rows.clone()) * penalty;
+                self.hold_out(block, errors.get(rows, ..), &mut solution);
+            }
+            return Ok(solution);
+        };
+        solution.coefficients = factors.solve(moments);
+        for groups in groups.chunks(ROWS_AT_ONCE) {
+            let first = solution.losses.len();
+            let rows = first..first + groups.iter().map(Vec::len).sum::<usize>();
+            let mut inputs = self.design.inputs(rows.clone());
+            let errors = self.design.targets(rows) - inputs.transpose() * &solution.coefficients;
+            // Afterwards, H is the products of these columns.
+            factors.L().solve_lower_triangular_in_place(&mut inputs);
+            for rows in places(groups) {
+                let own = inputs.get(.., rows.clone());
+                let block = Mat::<f64>::identity(rows.len(), rows.len()) - own.transpose() * own;
+                self.hold_out(block, errors.get(rows, ..), &mut solution);
+            }
+        }
+        Ok(solution)
+    }
+
+    /// `[columns, classes]`, on the standardized features.
+    pub fn weights(&self, solution: &Solution) -> Mat<f64> {
+        match self.moments {
+            Some(_) => solution.coefficients.clone(),
+            None => self.design.inputs(0..self.gram.nrows()) * &solution.coefficients,
+        }
+    }
+
+    /// Adds the next group, given its `block` of `I - H` without the intercept, and its `errors`.
+    fn hold_out(&self, block: Mat<f64>, errors: MatRef<f64>, solution: &mut Solution) {
+        let Design { weights, labels, .. } = &self.design;
+        let (first, count) = (solution.losses.len(), block.nrows());
+        let root = |row: usize| weights[first + row].sqrt();
+        // The last term keeps the block invertible where one group is all that there is.
+        let block = Mat::from_fn(count, count, |row, column| {
+            block[(row, column)] - root(row) * root(column) / weights.len() as f64
+                + 1e-12 * f64::from(row == column)
+        });
+        let errors =
+            if count == 1 { errors / block[(0, 0)] } else { block.partial_piv_lu().solve(errors) };
+        for (row, errors) in errors.row_iter().enumerate() {
+            solution.losses.push(errors.squared_norm_l2());
+            let score = |(class, error): (usize, &f64)| {
+                (f64::from(labels[first + row] as usize == class) - error / root(row)) as f32
+            };
+            solution.held_out.extend(errors.iter().enumerate().map(score));
+        }
+    }
+}
+
+/// The rows of each group, counted from the first of them.
+fn places(groups: &[Vec<usize>]) -> impl Iterator<Item = Range<usize>> {
+    groups.iter().scan(0, |end, group| {
+        *end += group.len();
+        Some(*end - group.len()..*end)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::ChaCha8Rng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+    use crate::features::Features;
+    use crate::ridge::design::Sample;
+
+    /// Really fits without each group, by the normal equations with a column of ones.
+    fn by_refitting(design: &Design, penalty: f64) -> Vec<f64> {
+        let (rows, columns) = (design.examples.len(), design.columns.len());
+        let inputs = design.inputs(0..rows);
+        let x = Mat::from_fn(rows, columns + 1, |row, at| {
+            if at < columns { inputs[(at, row)] / design.weights[row].sqrt() } else { 1.0 }
+        });
+        let y = Mat::from_fn(rows, design.sample.classes, |row, class| {
+            f64::from(design.labels[row] as usize == class)
+        });
+        let ridge = Mat::from_fn(columns + 1, columns + 1, |a, b| {
+            penalty * f64::from(a == b && a < columns)
+        });
+        let answers = places(design.sample.groups).flat_map(|group| {
+            let kept = Mat::from_fn(columns + 1, rows, |at, row| {
+                x[(row, at)] * design.weights[row] * f64::from(!group.contains(&row))
+            });
+            let answers =
+                x.get(group, ..) * (&kept * &x + &ridge).partial_piv_lu().solve(&kept * &y);
+            answers.row_iter().flat_map(|row| row.iter().copied()).collect::<Vec<_>>()
+        });
+        answers.collect()
+    }
+
+    #[test]
+    fn held_out_answers_are_those_of_fitting_without_the_group() {
+        for seed in 0..20 {
+            let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+            let (count, width, classes) =
+                (rng.random_range(12..50), rng.random_range(4..60), rng.random_range(2..5));
+            let values = (0..count * width).map(|_| rng.random_range(-1.0..3.0)).collect();
+            let features = &Features { values, width, fingerprints: Vec::new() };
+            let labels: Vec<_> = (0..count).map(|_| rng.random_range(0..classes as u32)).collect();
+            let indices: Vec<_> = (0..count).rev().collect();
+            let groups: Vec<_> = indices.chunks(rng.random_range(1..5)).map(Vec::from).collect();
+            let sample = Sample {
+                features,
+                labels: &labels,
+                classes,
+                groups: &groups,
+                is_balanced: rng.random(),
+            };
+
+            let ridge = Ridge::new(Design::new(sample, &[0..2, 3..width])).unwrap();
+            let (found, expected) =
+                (ridge.solve(0.3).unwrap().held_out, by_refitting(&ridge.design, 0.3));
+            assert_eq!(found.len(), expected.len());
+            assert!(
+                found.iter().zip(expected).all(|(&a, b)| (f64::from(a) - b).abs() < 1e-4),
+                "seed {seed}"
+            );
+        }
+    }
+}
