@@ -22,12 +22,16 @@ def parse_arguments() -> argparse.Namespace:
         prog="cargo xtask bench",
         description="Times purr beside its peers. PURR may name a binary to use, unbuilt.\n"
         "With no cargo: PURR=BINARY PYTHONPATH=xtask python3 -m bench NAME...",
-        epilog=f"groups and their rows (`speed` is every group but the last two):\n{groups}",
+        epilog=f"groups and their rows (`speed` is every group but the last four):\n{groups}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help="groups and rows to run (default: all but gpu)")
-    add("--purr-only", action="store_true", help="compare with the peers' last saved times")
+    add(
+        "--purr-only",
+        action="store_true",
+        help="run no peer; compare with their last saved times, if any",
+    )
     add("--eager", action="store_true", help="leave out torch.compile, which is slow to start")
     add("--seed", type=int, help="for the accuracy rows (default: each recipe's own)")
     add("--rehearse", action="store_true", help="try the gpu rows with no card, measuring nothing")

@@ -142,3 +142,32 @@ def twelve_megapixel_photos() -> Path:
         Image.fromarray((pixels + noise).clip(0, 255).astype(np.uint8)).save(path, quality=92)
 
     return flowers("flowers-12mp", 25, save)
+
+
+def five_a_class(folder: Path, seed: int) -> Path:
+    """Five of each class's training pictures, drawn at random."""
+
+    def make(target: Path) -> None:
+        random = np.random.default_rng(seed)
+        for source in sorted((folder / "train").iterdir()):
+            (target / source.name).mkdir(parents=True)
+            files = sorted(source.iterdir())
+            for index in random.permutation(len(files))[:5]:
+                shutil.copyfile(files[index], target / source.name / files[index].name)
+
+    return made(f"{folder.name}-five-{seed}", make)
+
+
+def panoramas() -> Path:
+    """Grey pictures five times as wide as high, with a daisy or a tulip at one end."""
+
+    def make(folder: Path) -> None:
+        for name in ("daisy", "tulips"):
+            for index, photo in enumerate(sorted((shared("flowers") / "train" / name).iterdir())):
+                panorama = Image.new("RGB", (1000, 200), "grey")
+                panorama.paste(Image.open(photo).resize((200, 200)), (index % 2 * 800, 0))
+                path = folder / ("train" if index < 30 else "test") / name / photo.name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                panorama.save(path)
+
+    return made("panoramas", make)

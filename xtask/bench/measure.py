@@ -23,6 +23,9 @@ OLD_OPENBLAS_SETTINGS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 PEER_SETTINGS: Environment = {
     "TORCHINDUCTOR_CACHE_DIR": FOLDER / "compiled",
     "OMP_NUM_THREADS": str(os.cpu_count()),
+    # OpenVINO and NNCF then send no usage statistics.
+    "CI": "true",
+    "NNCF_CI": "1",
     "JAX_PLATFORMS": "cpu",
     # As purr's allocator does, glibc is to keep freed memory, and spare each step its page faults.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),

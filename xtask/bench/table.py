@@ -58,6 +58,9 @@ def race(
 ) -> Line:
     """purr beside the peers. Times are divided by `per`, and `flops` is the work of one such."""
 
+    if not peers:
+        return Line(duration(ours.seconds / per), memory=megabytes(ours))
+
     def speedup(over: str) -> float:
         return min(peers[name].seconds for name in peers if name.startswith(over)) / ours.seconds
 

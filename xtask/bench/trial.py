@@ -39,6 +39,13 @@ class Trial:
     def new_folder(self) -> Path:
         return Path(mkdtemp(dir=self.scratch))
 
+    def new_cache(self) -> Path:
+        """With no features, but with any weights that an earlier run has fetched."""
+        cache, weights = self.new_folder(), inputs.FOLDER / "weights"
+        weights.mkdir(exist_ok=True)
+        (cache / "weights").symlink_to(weights)
+        return cache
+
     def train(
         self, data: str | Path, *flags: object, environment: Environment | None = None
     ) -> Measurement:
@@ -47,7 +54,7 @@ class Trial:
         Its results are its metrics, its files, and what the peers report, under their names.
         """
         out = self.new_folder() / "run"
-        settings = {"PURR_CACHE": self.new_folder(), **(environment or {})}
+        settings = {"PURR_CACHE": self.new_cache(), **(environment or {})}
         device = self.card.flags if self.card else ()
         done = purr("train", data, *flags, *device, "--out", out, environment=settings)
         metrics = done.results
@@ -65,7 +72,7 @@ class Trial:
         return replace(done, results=results)
 
     def peers(self, measure: Callable[[], Peers]) -> Peers:
-        """Measures the peers and saves that or, for `--purr-only`, loads what was saved."""
+        """Measures the peers and saves that or, for `--purr-only`, loads any that was saved."""
         # One card's times, or a rehearsal's, must not pass for another's.
         place = re.sub(r"\W+", "-", f" on {self.card.name}") if self.card else ""
         saved = inputs.FOLDER / "peers" / f"{self.name}{place}.json"
@@ -75,5 +82,5 @@ class Trial:
             saved.write_text(json.dumps({name: asdict(one) for name, one in peers.items()}))
             return peers
         if not saved.exists():
-            raise Failure("no peer times are saved; run this row once without --purr-only")
+            return {}
         return {name: Measurement(**one) for name, one in json.loads(saved.read_text()).items()}

@@ -19,19 +19,19 @@ def log_probabilities(model: str, features: Tensor) -> list[list[float]]:
 
 
 def classify(
-    backbone: str, model: str, files: list[str], compiled: bool, warm_up: bool
+    backbone: str, model: str, files: list[str], bf16: bool, warm_up: bool
 ) -> dict[str, object]:
     """Only the backbone is timed."""
     network = Backbone(backbone)
-    forward = torch.compile(network, options={"freezing": True}) if compiled else network
     batches = torch.from_numpy(read_photos(files)).split(BATCH)
-    with torch.no_grad():
+    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=bf16):
         for _ in range(2 if warm_up else 0):
-            forward(batches[0])
+            network(batches[0])
         start = perf_counter()
-        features = torch.cat([forward(batch) for batch in batches])
+        features = torch.cat([network(batch) for batch in batches]).float()
         seconds = perf_counter() - start
-    return {"seconds": seconds, "log probabilities": log_probabilities(model, features)}
+    answers = log_probabilities(model, features)
+    return {"seconds": seconds, "features": features.tolist(), "log probabilities": answers}
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bench.rows import accuracy, backbones, gpu, linear, networks, readers
+from bench.rows import accuracy, backbones, gpu, linear, networks, readers, suite
 from bench.table import Line
 from bench.trial import Trial
 
@@ -18,7 +18,11 @@ SPEED_GROUPS: dict[str, dict[str, Row]] = {
     "readers": readers.ROWS,
     "growth": readers.GROWTH,
 }
-CPU_GROUPS = SPEED_GROUPS | {"accuracy": accuracy.ROWS}
+CPU_GROUPS = SPEED_GROUPS | {
+    "accuracy": accuracy.ROWS,
+    "suite": suite.ROWS,
+    "tuned": suite.FINE_TUNED,
+}
 GROUPS = CPU_GROUPS | {"gpu": gpu.ROWS}
 ROWS = {name: row for group in GROUPS.values() for name, row in group.items()}
 SELECTIONS = {

@@ -57,7 +57,6 @@ ROWS: dict[str, Callable[[Trial], Line]] = {
     "cat-4-layer": partial(beside_the_course, recipe="cat-4-layer", course="80%"),
     "cat-photos": lambda trial: on_test_split(trial, "cat", "cat-photos", 98),
     "photos": lambda trial: on_folder(trial, "cat", "cat-photos", "photos", 98),
-    "flowers": lambda trial: on_test_split(trial, inputs.shared("flowers"), None, 94),
     "mnist-mlp": lambda trial: on_test_split(trial, "mnist", "mnist-mlp", 98.2),
     "mnist-cnn": lambda trial: on_test_split(trial, "mnist", "mnist-cnn", 99.4),
     "digits": lambda trial: on_folder(trial, "mnist", "mnist-cnn", "digits", 90),

@@ -1,4 +1,4 @@
-"""Pretrained backbones: features, one prediction, and learning a photo folder."""
+"""Pretrained backbones: features, and one prediction."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,23 +6,47 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from bench import inputs
 from bench.measure import Measurement, check_agreement, peer, purr, typical
 from bench.peers.photos import list_classes
-from bench.table import Line, Speedup, race
+from bench.table import MEGABYTE, Line, Speedup, duration, race
 from bench.trial import BARE, Peers, Trial
 
-FLOPS = {"mobilenetv3": 0.431e9, "resnet18": 3.63e9, "dinov2": 12.2e9}
+FLOPS = {
+    "mobilenetv3": 0.431e9,
+    "resnet18": 3.63e9,
+    "convnext": 8.9e9,
+    "dinov2": 12.2e9,
+    "siglip2": 35.4e9,
+}
 """In the products and convolutions of one 224 x 224 picture."""
+AS_PUBLISHED = ("--fit", "crop")
+"""The peers read the centre of a picture."""
+LEAST_MEAN_COSINE = 0.99
+"""A peer whose features stray further from f32 is listed, but not raced."""
 
 
-def train_head(trial: Trial, backbone: str) -> Measurement:
+def train_head(trial: Trial, backbone: str, *flags: str, cache: Path | None = None) -> Measurement:
     """Timed by its features. A head of few steps has no probability too small for f32."""
-    flags = ("--model", backbone, "--iterations", 5, "--lr", 0.001, *BARE)
-    done = trial.train(inputs.backbone_pictures(), *flags)
+    brief = ("--model", backbone, *AS_PUBLISHED, "--iterations", 5, "--lr", 0.001, *BARE)
+    environment = {"PURR_CACHE": cache} if cache else None
+    done = trial.train(inputs.backbone_pictures(), *brief, *flags, environment=environment)
     return done.timed(done.results["seconds"]["features"])
+
+
+def cached_features(trial: Trial, backbone: str, *flags: str) -> NDArray[np.float32]:
+    """Those that purr finds, in the order of the pictures' hashes. Each entry ends in its own."""
+    cache = trial.new_cache()
+    train_head(trial, backbone, *flags, cache=cache)
+    entries = sorted(cache.glob("features/*/*"))
+    return np.stack([np.fromfile(entry, np.float32)[:-2] for entry in entries])
+
+
+def cosines(one: ArrayLike, other: ArrayLike) -> NDArray[np.float64]:
+    a, b = np.asarray(one, float), np.asarray(other, float)
+    return (a * b).sum(1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
 
 
 def export(model: Path) -> Path:
@@ -45,25 +69,61 @@ def check_predictions(ours: Measurement, peers: Peers, tolerance: float) -> None
     check_agreement(centred(np.log(probabilities)), theirs, {key: tolerance})
 
 
-def features(trial: Trial, backbone: str) -> Line:
+def features(trial: Trial, backbone: str, *targets: Speedup) -> Line:
+    """purr is timed before each peer, so that the machine's changes of state fall on both."""
     files, _ = list_classes(inputs.backbone_pictures())
-    ours = typical(lambda: train_head(trial, backbone))
-    model = ours.results["model file"]
+    model = train_head(trial, backbone, "--precision", "f32").results["model file"]
+    ours = [train_head(trial, backbone)]
 
     def measure_peers() -> Peers:
-        run = partial(peer, files=files, warm_up=True)
-        pytorch = {
-            name: run("torch_classify", backbone=backbone, model=model, compiled=compiled)
-            for name, compiled in trial.pytorch_modes.items()
+        graphs = inputs.made(
+            f"graphs-{backbone}",
+            lambda folder: peer(
+                "torch_export", whole=True, backbone=backbone, folder=folder, files=files
+            ),
+        )
+        torch = partial(peer, "torch_classify", backbone=backbone, model=model, warm_up=True)
+        runtime = partial(peer, "runtime_features", graph=graphs / "backbone.onnx")
+        programs = {
+            "PyTorch": partial(torch, bf16=False),
+            "PyTorch bf16": partial(torch, bf16=True),
+            "ONNX Runtime": partial(runtime, runtime="ONNX Runtime"),
+            "OpenVINO default": partial(runtime, runtime="OpenVINO"),
+            "OpenVINO int8": partial(runtime, runtime="OpenVINO", graph=graphs / "int8.xml"),
         }
-        graph = export(model)
-        batchings = [run("onnx_classify", model=graph, batch=batch) for batch in (1, 8)]
-        return pytorch | {"ONNX Runtime": min(batchings, key=lambda one: one.seconds)}
+        peers = {}
+        for name, program in programs.items():
+            ours.append(train_head(trial, backbone))
+            peers[name] = program(files=files)
+        return peers
 
     peers = trial.peers(measure_peers)
-    check_predictions(purr("predict", model, *files), peers, 1e-3)
-    targets = [Speedup(1.5, "PyTorch"), Speedup(1, "ONNX Runtime")]
-    return race(ours, peers, targets, per=len(files), flops=FLOPS[backbone], half_the_memory=True)
+    exact = {name: one for name, one in peers.items() if name == "PyTorch"}
+    check_predictions(purr("predict", model, *files), exact, 1e-3)
+    fidelity = {
+        name: cosines(one.results["features"], exact["PyTorch"].results["features"]).mean()
+        for name, one in peers.items()
+    }
+    is_named = {target.over for target in targets}
+    raced = {
+        name: one
+        for name, one in peers.items()
+        if fidelity[name] >= LEAST_MEAN_COSINE or name in is_named
+    }
+    typical_run = sorted(ours, key=lambda one: one.seconds)[(len(ours) - 1) // 2]
+    line = race(typical_run, raced, targets, per=len(files), flops=FLOPS[backbone])
+    line.peers = ", ".join(
+        f"{name} {duration(one.seconds / len(files))} ({fidelity[name]:.3f})"
+        for name, one in peers.items()
+    )
+    own = cosines(
+        cached_features(trial, backbone), cached_features(trial, backbone, "--precision", "f32")
+    )
+    line.judge(
+        f"cosine 0.997, least 0.98 ({own.mean():.4f}, {own.min():.4f})",
+        own.mean() >= 0.997 and own.min() >= 0.98,
+    )
+    return line
 
 
 def predict(trial: Trial, backbone: str) -> Line:
@@ -71,33 +131,28 @@ def predict(trial: Trial, backbone: str) -> Line:
     photo = list_classes(inputs.shared("flowers") / "test")[0][0]
     model = train_head(trial, backbone).results["model file"]
     ours = typical(lambda: purr("predict", model, photo))
-    run = partial(peer, whole=True, files=[photo], warm_up=False)
+    run = partial(peer, whole=True, files=[photo])
     peers = trial.peers(
         lambda: {
-            "ONNX Runtime": run("onnx_classify", model=export(model), batch=1),
-            "PyTorch": run("torch_classify", backbone=backbone, model=model, compiled=False),
+            "ONNX Runtime": run("onnx_classify", model=export(model)),
+            "PyTorch": run(
+                "torch_classify", backbone=backbone, model=model, bf16=False, warm_up=False
+            ),
         }
     )
-    # Each decodes and resizes the photo in its own way.
-    check_predictions(ours, peers, 0.05)
-    return race(ours, peers, [Speedup(3)], half_the_memory=True)
+    # Each decodes and resizes the photo in its own way, and purr may round to 8 bits.
+    check_predictions(ours, peers, 0.15)
+    line = race(ours, peers, [Speedup(5)])
+    line.judge("under 300 MB", ours.peak_bytes < 300 * MEGABYTE)
+    return line
 
 
-def learn_flowers(trial: Trial) -> Line:
-    """The whole process, with weights on disk but no cached features."""
-    folder = inputs.shared("flowers")
-    train_head(trial, "dinov2")  # A first download is not to be timed.
-    ours = trial.train(folder)
-    job = {"folder": folder, "backbone": ours.results["model"]}
-    peers = trial.peers(
-        lambda: {"PyTorch with scikit-learn": peer("torch_folder", whole=True, **job)}
-    )
-    check_agreement(ours.results, peers, {"test accuracy": 0.05})
-    return race(ours, peers, [Speedup(2)], half_the_memory=True)
-
-
+OVER_OPENVINO = (Speedup(2, "OpenVINO default"), Speedup(1.1, "OpenVINO int8"))
 ROWS: dict[str, Callable[[Trial], Line]] = {
-    **{f"features-{name}": partial(features, backbone=name) for name in FLOPS},
-    **{f"predict-{name}": partial(predict, backbone=name) for name in ("mobilenetv3", "dinov2")},
-    "process-flowers": learn_flowers,
+    "features-siglip2": lambda trial: features(trial, "siglip2", *OVER_OPENVINO),
+    "features-dinov2": lambda trial: features(trial, "dinov2", *OVER_OPENVINO),
+    "features-resnet18": lambda trial: features(trial, "resnet18", *OVER_OPENVINO),
+    "features-convnext": lambda trial: features(trial, "convnext", Speedup(1.5)),
+    "features-mobilenetv3": lambda trial: features(trial, "mobilenetv3", Speedup(1.5)),
+    **{f"predict-{name}": partial(predict, backbone=name) for name in ("siglip2", "mobilenetv3")},
 }

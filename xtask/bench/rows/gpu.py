@@ -10,7 +10,7 @@ from bench.card import Card
 from bench.measure import Environment, Failure, Measurement, check_agreement, peer, purr, typical
 from bench.peers.photos import list_classes
 from bench.recipe import Recipe
-from bench.rows.backbones import check_predictions
+from bench.rows.backbones import AS_PUBLISHED, check_predictions
 from bench.rows.networks import SMALL_CNN, adam, job_from_start
 from bench.table import Line, Speedup, duration, race
 from bench.trial import BARE, Peers, Trial
@@ -152,7 +152,7 @@ def photos(trial: Trial) -> Path:
 def on_photos(trial: Trial) -> Runs:
     """The weights are named, because Hugging Face's cache would move with the shaders'."""
     folder, _ = dinov2_weights()
-    flags = ("--model", "dinov2", "--weights", folder / "model.safetensors", *BARE)
+    flags = ("--model", "dinov2", *AS_PUBLISHED, "--weights", folder / "model.safetensors", *BARE)
     # Enough for the head's answers to depend on the features, so that they can be compared.
     return first_and_later(trial, photos(trial), *flags, "--iterations", 5)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bench import inputs
 from bench.measure import Measurement, check_agreement, peer, typical
-from bench.rows.networks import step_flops
+from bench.rows.networks import naming_the_span, step_flops
 from bench.table import MEGABYTE, Line, Speedup, race
 from bench.trial import Trial
 
@@ -30,7 +30,8 @@ def fit(trial: Trial, data: str | Path, flags: str, *targets: Speedup) -> Line:
         }
     )
     check_agreement(ours.results, peers, TOLERANCES)
-    return race(ours, peers, targets, flops=ours.results["steps"] * step_flops(ours, data))
+    line = race(ours, peers, targets, flops=ours.results["steps"] * step_flops(ours, data))
+    return naming_the_span(line, ours)
 
 
 def whole_process(trial: Trial, data: str) -> Line:
@@ -40,7 +41,7 @@ def whole_process(trial: Trial, data: str) -> Line:
         lambda: {"NumPy f64": peer("numpy_linear", whole=True, as_original=True, **job)}
     )
     check_agreement(ours.results, peers, TOLERANCES)
-    line = race(ours, peers, [Speedup(5)])
+    line = naming_the_span(race(ours, peers, [Speedup(5)]), ours)
     if data == "mnist":
         line.judge(f"under {MNIST_MEGABYTES} MB", ours.peak_bytes < MNIST_MEGABYTES * MEGABYTE)
     return line
@@ -48,6 +49,7 @@ def whole_process(trial: Trial, data: str) -> Line:
 
 ROWS: dict[str, Callable[[Trial], Line]] = {
     "fit-cat": lambda trial: fit(trial, "cat", "--iterations 2000", Speedup(4)),
+    "fit-cat-plain": lambda trial: fit(trial, "cat", "--iterations 2000 --span=false", Speedup(2)),
     "fit-mnist": lambda trial: fit(trial, "mnist", "--iterations 1000", Speedup(3)),
     # MNIST's rate is unstable on these brighter pictures.
     "fit-fashion": lambda trial: fit(

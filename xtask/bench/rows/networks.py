@@ -33,6 +33,14 @@ def step_flops(run: Measurement, data: str | Path) -> int:
     return spec.step_flops(layers, recipe.batch(len(dataset.train.labels)))
 
 
+def naming_the_span(line: Line, run: Measurement) -> Line:
+    """The peers train on pixels, so such a row compares two algorithms."""
+    if coordinates := run.results["span"]:
+        line.purr += f", in a span of {coordinates} coordinates"
+        line.flops_per_second = None
+    return line
+
+
 def job_from_start(
     trial: Trial, data: str | Path, run: Measurement, environment: Environment
 ) -> dict[str, Any]:
@@ -52,7 +60,8 @@ def step(trial: Trial, data: str | Path, flags: str, steps: int, goal: float | N
 
     def once() -> Measurement:
         done = train(*flags.split(), "--iterations", steps)
-        return done.timed(done.results["seconds"]["steps"])
+        # The span has a set-up, which the peers do not need.
+        return done.timed(done.results["seconds"]["train" if done.results["span"] else "steps"])
 
     def measure_peers() -> Peers:
         job = job_from_start(trial, data, ours, environment)
@@ -73,7 +82,8 @@ def step(trial: Trial, data: str | Path, flags: str, steps: int, goal: float | N
     if goal is None:
         return race(ours, peers, [], per=steps)
     flops = step_flops(ours, data)
-    return race(ours, peers, [Speedup(goal)], per=steps, flops=flops, half_the_memory=True)
+    line = race(ours, peers, [Speedup(goal)], per=steps, flops=flops, half_the_memory=True)
+    return naming_the_span(line, ours)
 
 
 def adam(model: str, batch: int = 128) -> str:
@@ -107,6 +117,9 @@ STEPS: Rows = {
     "step-mlp": lambda trial: step(trial, "mnist", adam("dense:256"), 4 * 391, 2),
     "step-cnn": lambda trial: step(trial, "mnist", adam(SMALL_CNN), 100, 2),
     "step-cat-4-layer": lambda trial: step(trial, "cat", "--recipe cat-4-layer", 500, 2),
+    "step-cat-4-layer-plain": lambda trial: step(
+        trial, "cat", "--recipe cat-4-layer --span=false", 500, 2
+    ),
     "step-mnist-cnn": lambda trial: step(trial, "mnist", adam("mnist-cnn"), 30, 1.5),
     "step-residual": lambda trial: step(
         trial, inputs.clothes(32, 3, 2048), adam(RESIDUAL), 16, 1.5
