@@ -98,6 +98,17 @@ def clothes(side: int, channels: int, examples: int) -> Path:
     return made(f"clothes-{side}x{side}x{channels}-{examples}.npz", make)
 
 
+def many_clothes(examples: int) -> Path:
+    """Fashion-MNIST, and its mirror images where that is not enough."""
+
+    def make(path: Path) -> None:
+        fashion = sets.load(source("fashion-mnist")).train
+        pixels = np.concatenate([fashion.pixels, fashion.pixels[:, :, ::-1]])
+        np.savez(path, images=pixels[:examples], labels=np.tile(fashion.labels, 2)[:examples])
+
+    return made(f"clothes-{examples}.npz", make)
+
+
 def flowers(name: str, count: int, save: Callable[[Path, Path], None]) -> Path:
     """A folder of class folders, for which `save` remakes `count` of the flower photos."""
 

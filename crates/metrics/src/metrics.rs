@@ -11,7 +11,7 @@ pub struct Metrics {
     pub format_version: u32,
     /// The data set, as the user named it.
     pub data: String,
-    /// The model, as `--model` spells it.
+    /// The model, as a recipe spells it.
     pub model: String,
     pub device: String,
     /// The run folder.

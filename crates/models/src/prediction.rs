@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-/// Serializes as one line of `purr predict --json`.
+/// Serializes as the JSON that every interface gives.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Prediction {
     pub path: String,

@@ -28,7 +28,7 @@ pub use memory::check_memory;
 pub use pictures::Pictures;
 pub use pixels::{Pixels, Scale, Shape, Values};
 pub use preparation::{Filter, Framing, Preparation};
-pub use prepare::{Prepared, prepare_encoded};
+pub use prepare::{Prepared, close_gaps, prepare_encoded};
 pub use progress::{Progress, Watcher};
 pub use storage::write_atomically;
 pub use view::{Sample, blend};

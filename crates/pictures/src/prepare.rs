@@ -138,14 +138,20 @@ impl Pictures {
             );
         watcher.check()?;
 
-        for (earlier_gaps, (gap, _)) in skipped.iter().enumerate() {
-            let next_gap = skipped.get(earlier_gaps + 1).map_or(count, |(index, _)| *index);
-            values.copy_within((gap + 1) * size..next_gap * size, (gap - earlier_gaps) * size);
-        }
-        values.truncate((count - skipped.len()) * size);
+        close_gaps(&mut values, size, &skipped);
         let decoded = decoded.into_iter().flatten().collect();
         Ok(Prepared { pixels: Pixels { shape, values: T::values(values) }, skipped, decoded })
     }
+}
+
+/// Takes the rows of the `skipped` pictures out of `values`, which has `width` of them a picture.
+pub fn close_gaps<T: Copy>(values: &mut Vec<T>, width: usize, skipped: &[(usize, Error)]) {
+    let count = values.len() / width;
+    for (earlier_gaps, (gap, _)) in skipped.iter().enumerate() {
+        let next_gap = skipped.get(earlier_gaps + 1).map_or(count, |(index, _)| *index);
+        values.copy_within((gap + 1) * width..next_gap * width, (gap - earlier_gaps) * width);
+    }
+    values.truncate((count - skipped.len()) * width);
 }
 
 /// Makes a model's input of one picture file that is already in memory, such as an upload.

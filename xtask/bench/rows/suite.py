@@ -103,6 +103,16 @@ def wide(trial: Trial) -> Line:
     return line
 
 
+def head_growth(trial: Trial) -> Line:
+    """Choosing and fitting the head. Shrunken pictures give as many features, far sooner."""
+    counts, flags = (10_000, 100_000), ("--model", "mobilenetv3", "--picture-size", 32)
+    runs = (trial.train(inputs.many_clothes(count), *flags) for count in counts)
+    few, many = (run.results["seconds"]["train"] for run in runs)
+    line = Line(f"{duration(few)} for {counts[0]:,} pictures, {duration(many)} for {counts[1]:,}")
+    line.judge(f"linear ({many / few:.1f}x for 10x)", many < 12 * few)
+    return line
+
+
 def in_f32(trial: Trial) -> Line:
     rounded, exact = mean_accuracy(trial), mean_accuracy(trial, "--precision", "f32")
     line = Line(f"{rounded:.1%}", f"in f32 {exact:.1%}")
@@ -135,6 +145,7 @@ ROWS: Rows = {
     "suite-five-shot": five_shot,
     "suite-f32": in_f32,
     "wide": wide,
+    "growth-head": head_growth,
 }
 FINE_TUNED: Rows = {
     **{f"tuned-{name}": partial(fine_tuned, name=name) for name in SETS},

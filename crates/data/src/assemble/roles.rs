@@ -68,7 +68,7 @@ impl Candidate {
         !self.is_text && self.shape.len() >= 2
     }
 
-    /// Whether `--pixels` or `--labels` means this array. `x_train` means `x_test` too.
+    /// Whether the pixels or labels option means this array. `x_train` means `x_test` too.
     fn answers_to(&self, option: &str) -> bool {
         let bare = |name: &str| Words::of(name).without_part();
         bare(&self.name) == bare(option)

@@ -5,7 +5,8 @@ use std::time::Instant;
 use burn::tensor::Device;
 use purr_kernels::runs_int8;
 use purr_models::{Backbone, Batch, forward_in_batches};
-use purr_pictures::{Pictures, Pixels, Preparation, Watcher};
+use purr_pictures::memory::zeros;
+use purr_pictures::{Pictures, Pixels, Preparation, Watcher, close_gaps};
 
 use super::Features;
 use super::cache::FeatureCache;
@@ -53,9 +54,18 @@ impl Extractor {
         watcher: Watcher,
     ) -> Result<(Features, Vec<(usize, purr_pictures::Error)>)> {
         let width = self.backbone.config().feature_count();
-        let mut rows: Vec<_> =
-            fingerprints.iter().map(|&picture| self.cache.get(picture)).collect();
-        let missing: Vec<_> = (0..rows.len()).filter(|&index| rows[index].is_none()).collect();
+        let mut values = zeros(
+            fingerprints.len() * width,
+            &format!("the features of {} pictures", pictures.len()),
+        )?;
+        let mut missing = Vec::new();
+        for (index, (row, &picture)) in values.chunks_mut(width).zip(&fingerprints).enumerate() {
+            watcher.check()?;
+            match self.cache.get(picture) {
+                Some(cached) => row.copy_from_slice(&cached),
+                None => missing.push(index),
+            }
+        }
 
         let (mut skipped, at_once) = (Vec::new(), PICTURES_A_THREAD * rayon::current_num_threads());
         for (round, indices) in missing.chunks(at_once).enumerate() {
@@ -70,21 +80,15 @@ impl Extractor {
             }
             for (&index, row) in readable.into_iter().zip(features.chunks(width)) {
                 self.cache.put(fingerprints[index], row);
-                rows[index] = Some(row.to_vec());
+                values[index * width..][..width].copy_from_slice(row);
             }
             skipped.extend(prepared.skipped.into_iter().map(|(at, error)| (indices[at], error)));
         }
         (watcher.progress)("Finding features", 1, 1);
-        let read = fingerprints.into_iter().zip(&rows).filter(|(_, row)| row.is_some());
-        let fingerprints = read.map(|(picture, _)| picture ^ u128::from(self.weights)).collect();
-        Ok((
-            Features {
-                values: rows.into_iter().flatten().flatten().collect(),
-                width,
-                fingerprints,
-            },
-            skipped,
-        ))
+        fingerprints.iter_mut().for_each(|picture| *picture ^= u128::from(self.weights));
+        close_gaps(&mut values, width, &skipped);
+        close_gaps(&mut fingerprints, 1, &skipped);
+        Ok((Features { values: values.into(), width, fingerprints }, skipped))
     }
 
     fn forward(&mut self, pixels: &Pixels) -> Result<Vec<f32>> {

@@ -7,4 +7,4 @@ mod table;
 
 pub use self::extract::Extractor;
 pub use self::standardize::Standardizer;
-pub use self::table::Features;
+pub use self::table::{ChosenFeatures, Features};

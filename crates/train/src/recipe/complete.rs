@@ -77,7 +77,7 @@ impl Recipe {
         let complete = |given: FineTune| {
             let rank = given.rank.unwrap_or(if config.has_projections() { 16 } else { 0 });
             let (epochs, learning_rate, batch_size) =
-                if rank > 0 { (6, 1e-3, 8) } else { (3, 1e-5, 16) };
+                if rank > 0 { (4, 4e-4, 8) } else { (3, 1e-5, 16) };
             FineTune {
                 rank: Some(rank),
                 blocks: given.blocks,

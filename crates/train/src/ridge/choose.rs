@@ -180,7 +180,7 @@ mod tests {
             5.0 + rng.random_range(-1.0..1.0) + if shows { strength } else { 0.0 }
         };
         Features {
-            values: (0..labels.len() * width).map(value).collect(),
+            values: (0..labels.len() * width).map(value).collect::<Vec<_>>().into(),
             width,
             fingerprints: Vec::new(),
         }

@@ -179,7 +179,8 @@ mod tests {
             let rng = &mut ChaCha8Rng::seed_from_u64(seed);
             let (count, width, classes) =
                 (rng.random_range(12..50), rng.random_range(4..60), rng.random_range(2..5));
-            let values = (0..count * width).map(|_| rng.random_range(-1.0..3.0)).collect();
+            let values =
+                (0..count * width).map(|_| rng.random_range(-1.0..3.0)).collect::<Vec<_>>().into();
             let features = &Features { values, width, fingerprints: Vec::new() };
             let labels: Vec<_> = (0..count).map(|_| rng.random_range(0..classes as u32)).collect();
             let indices: Vec<_> = (0..count).rev().collect();

@@ -13,7 +13,7 @@ use super::read::{Part, Select, Unreadable, hold_out, read_splits};
 use super::splits::Splits;
 use super::warnings::Warnings;
 use crate::features::{Extractor, Features};
-use crate::{HeadKind, Observer, PictureFit, Recipe, Result, ScaledPixels};
+use crate::{HeadKind, Observer, PictureFit, Recipe, Result, ScaledPixels, class_counts};
 
 /// The share of the shorter side that a crop keeps: that on which most backbones are published.
 const CROP: Framing = Framing::Crop { kept: 0.875 };
@@ -116,6 +116,16 @@ impl Reader<'_> {
         let mut parts = read_splits(&self.labelled, &mut self.warnings, read)?;
         check_classes(self.name, &parts.train.labelled.labels, self.classes)?;
         hold_out(&mut parts, self.recipe.validation, self.recipe.seed, &mut self.warnings);
+        let mut counts =
+            self.classes.iter().zip(class_counts(&parts.train.labelled.labels, self.classes.len()));
+        if self.recipe.head == HeadKind::Ridge
+            && parts.validation.is_none()
+            && let Some((class, _)) = counts.find(|&(_, count)| count == 1)
+        {
+            self.warnings.add(format!(
+                "a class with one picture, such as \"{class}\", is always wrong when that is held out, which lowers the validation score; add more"
+            ));
+        }
         Ok(parts)
     }
 }

@@ -79,12 +79,12 @@ impl Tuner<'_> {
     fn around_ridge(&self, run: &mut Trained, parts: &Parts) -> Result<()> {
         let (trainer, recipe, config) =
             (self.trainer, &self.whole_recipe, self.frozen.backbone.config());
-        let with_judges = |parts: &Parts| {
+        let with_judges = |parts: &Parts, observer| {
             let mut parts = Splits { test: None, ..parts.clone() };
-            hold_out(&mut parts, JUDGING_SHARE, recipe.seed, &mut Warnings::new(trainer.observer));
+            hold_out(&mut parts, JUDGING_SHARE, recipe.seed, &mut Warnings::new(observer));
             parts
         };
-        let trial = with_judges(parts);
+        let trial = with_judges(parts, trainer.observer);
         let coarse = Recipe { features: None, penalty: Some(COARSE_PENALTY), ..recipe.clone() };
         let (head, _) = refit(trainer, &coarse, &trial, config)?;
         let start = head.on_top_of(self.frozen.backbone.clone().giving(FeatureSet::default()));
@@ -112,7 +112,7 @@ impl Tuner<'_> {
             }
         })?;
         let before = refit(trainer, recipe, &trial, config)?.1;
-        let after = refit(trainer, recipe, &with_judges(&parts), backbone.config())?.1;
+        let after = refit(trainer, recipe, &with_judges(&parts, &()), backbone.config())?.1;
         let verdict = judge(&before, &after);
         if verdict.is_kept {
             // The backbone has seen the other pictures, so only the judges can give a held-out score.

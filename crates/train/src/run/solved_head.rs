@@ -12,7 +12,7 @@ use purr_pictures::Watcher;
 use super::read::Part;
 use super::splits::Splits;
 use super::trainer::{Method, Trained, Trainer};
-use crate::features::Features;
+use crate::features::{ChosenFeatures, Features};
 use crate::ridge::{Groups, RidgeHead, RidgeProblem};
 use crate::{Evaluation, Event, Fitted, Recipe, Result, evaluate};
 
@@ -115,9 +115,10 @@ fn scored(
     (linear.weight, linear.bias) = (parameter(weight), Some(parameter(bias)));
 
     let columns = config.columns_of(&features_of(recipe));
-    let evaluations = parts.try_map(|part| {
-        evaluate(&network, &part.examples(classes, part.inputs.columns(&columns)))
-    })?;
+    let chosen =
+        |part: &Part<Features>| ChosenFeatures { all: part.inputs.clone(), parts: columns.clone() };
+    let evaluations =
+        parts.try_map(|part| evaluate(&network, &part.examples(classes, chosen(part))))?;
     Ok((network.valid(), evaluations))
 }
 

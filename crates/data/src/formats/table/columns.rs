@@ -18,7 +18,7 @@ pub(super) struct Columns {
     pub width: usize,
     pub pixels: Vec<usize>,
     pub label: Option<usize>,
-    /// The name for the labels' array: what `--labels` said, if that chose the column.
+    /// The name for the labels' array: what the labels option said, if that chose the column.
     pub label_array: String,
     /// How many empty columns stand before a table that has no header.
     pub margin: usize,
