@@ -23,7 +23,7 @@ fn the_cat_model_on_a_backbone_knows_real_cats() {
 #[test]
 fn a_folder_of_flowers_needs_no_flags() {
     let Some(flowers) = shared("flowers").filter(|_| has_weights(SigLip2)) else { return };
-    let purr = Sandbox::new();
+    let purr = Sandbox::sharing_weights();
     let metrics = purr.json(&format!("train {} --out run", quoted(&flowers)));
     assert_eq!(metrics["model"], "siglip2");
     assert_eq!([&metrics["train"]["total"], &metrics["validation"]["total"]], [250, 250]);

@@ -13,14 +13,17 @@ pub struct Sandbox(TempDir);
 
 impl Sandbox {
     pub fn new() -> Self {
-        let sandbox = Self(TempDir::new().unwrap());
-        // Features are each test's own, but weights are fetched just once.
+        Self(TempDir::new().unwrap())
+    }
+
+    /// Its cache has no features, but has the parts of weights that were fetched before.
+    pub fn sharing_weights() -> Self {
+        let sandbox = Self::new();
         #[cfg(unix)]
         {
             let weights = purr_data::cache_folder().unwrap().join("weights");
-            [&weights, &sandbox.path("cache")]
-                .into_iter()
-                .for_each(|folder| std::fs::create_dir_all(folder).unwrap());
+            std::fs::create_dir_all(&weights).unwrap();
+            std::fs::create_dir(sandbox.path("cache")).unwrap();
             std::os::unix::fs::symlink(weights, sandbox.path("cache/weights")).unwrap();
         }
         sandbox

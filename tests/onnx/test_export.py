@@ -49,9 +49,13 @@ CASES = {
     "mobilenetv3": backbone("mobilenetv3", 2),
     "mobilenetv3-fine-tuned": backbone("mobilenetv3", 3, "--fine-tune"),
     "dinov2": backbone("dinov2", 3, *EXACT),
-    "siglip": backbone(str(REFERENCE / "tiny-siglip"), 3, *EXACT, "--features", "pooled+2", *AT_224),
+    "siglip": backbone(
+        str(REFERENCE / "tiny-siglip"), 3, *EXACT, "--features", "pooled+2", *AT_224
+    ),
     "siglip-int8": backbone(str(REFERENCE / "tiny-siglip"), 3, *AT_224)._replace(is_rounded=True),
-    "convnext": backbone(str(REFERENCE / "tiny-convnext"), 3, *EXACT, "--features", "pooled+1+3", *AT_224),
+    "convnext": backbone(
+        str(REFERENCE / "tiny-convnext"), 3, *EXACT, "--features", "pooled+1+3", *AT_224
+    ),
 }
 
 
@@ -102,7 +106,12 @@ def exported(request, tmp_path_factory):
     run, graph, seen, cache = (folder / name for name in ("run", "model.onnx", "seen", "cache"))
     data = write_training_set(case, folder, random)
     # So few steps leave the probabilities short of 0 and 1, where errors would hide.
-    steps = ["--iterations", 3 if case.is_backbone and "tiny" not in case.model else 30, "--lr", 0.001]
+    steps = [
+        "--iterations",
+        3 if case.is_backbone and "tiny" not in case.model else 30,
+        "--lr",
+        0.001,
+    ]
     flags = ["--model", case.model, "--optimizer", "adam", "--validation", 0, *steps, *case.flags]
     metrics = json.loads(purr("train", data, *flags, "--out", run, cache=cache))
     purr("export", run, "--onnx", graph, cache=cache)
