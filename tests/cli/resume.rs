@@ -118,3 +118,18 @@ fn ctrl_c_while_features_are_found_leaves_a_run_that_resumes() {
     purr.ok(&format!("{train} --out whole"));
     assert_same_run(&purr, "run");
 }
+
+#[test]
+fn a_resume_that_is_refused_leaves_the_recipe_as_it_was() {
+    let purr = Sandbox::new();
+    purr.picture_folder("few", &["a", "b"], 4, 40);
+    purr.picture_folder("many", &["a", "b"], 30, 2);
+    interrupt_at(
+        start(&purr, "train few --model logistic --iterations 100000000 --out run"),
+        "Cost at step 0",
+    );
+    let recipe = purr.text("run/recipe.toml");
+    assert_mentions(&recipe, &["span = true"]);
+    purr.refuses(1, "train many --resume --out run", &["start a new run"]);
+    assert_eq!(purr.text("run/recipe.toml"), recipe);
+}

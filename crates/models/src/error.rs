@@ -16,9 +16,7 @@ pub enum Error {
         "{name} cannot be a backbone: {lack}. Name a ViT, DINOv2, SigLIP, ResNet or ConvNeXt of timm or transformers"
     )]
     UnknownBackbone { name: String, lack: String },
-    #[error(
-        "{path} does not hold the weights of {expected}: {fault}. Name the model that they belong to"
-    )]
+    #[error("{path} is not {expected}: {fault}. Name the model that these weights belong to")]
     WrongWeights { path: PathBuf, fault: String, expected: String },
     #[error("cannot read {path}: {cause}. Check the path")]
     Read { path: PathBuf, cause: std::io::Error },

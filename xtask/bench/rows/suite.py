@@ -90,7 +90,8 @@ def five_shot(trial: Trial) -> Line:
     )
     worst = min(own - other for own, other in zip(chosen, pooled, strict=True))
     line = Line(f"{mean(chosen):.1%}", f"the pooled output alone {mean(pooled):.1%}")
-    line.judge(f"no set over a point below it ({100 * worst:+.1f})", worst >= -0.01)
+    line.judge("not a point below it", mean(chosen) >= mean(pooled) - 0.01)
+    line.judge(f"nor in any set ({100 * worst:+.1f})", worst >= -0.01)
     return line
 
 

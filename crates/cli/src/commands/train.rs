@@ -61,6 +61,7 @@ impl Train {
         }
         if metrics.head.is_some_and(|head| head.is_cross_validated) {
             say!("Validation is of every training picture, each by a head that had not seen it.")?;
+            say!("Near-copies, such as frames of one video, make it too hopeful.")?;
         }
         let seconds = metrics.seconds.features + metrics.seconds.train;
         Ok(say!(

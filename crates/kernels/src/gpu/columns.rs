@@ -120,7 +120,7 @@ fn column_sum(sum: f32) -> f32 {
     team_sum(sum, DOWN)
 }
 
-/// Adds the rows of `partial`, each as long as all of `output`, and finishes the sums.
+/// Adds the rows of `partial`, each as long as all of `output`, then applies the epilogue.
 pub fn add_rows(partial: &Buffer, output: &Buffer, args: &EpilogueArgs<Buffer>) {
     let columns = Columns::of_partial(partial);
     launch!(

@@ -20,7 +20,7 @@ const BUSY: usize = 384;
 /// A part of the depth that is shorter than this many slices is not worth its partial sums.
 const FEWEST_SLICES: usize = 4;
 
-/// `left [rows, depth]` times `right [depth, columns]`, finished by `terms`.
+/// `left [rows, depth]` times `right [depth, columns]`, then the epilogue in `args`.
 pub fn product(
     left: Operand,
     right: Operand,

@@ -25,8 +25,8 @@ pub fn cross_entropy(z: Tensor<2>, targets: &Targets) -> Tensor<1> {
 /// `-sum(y log p + (1 - y) log (1 - p))`, where `p = sigmoid(z)`.
 fn binary_cross_entropy(z: Tensor<2>, y: Tensor<2>, not_y: Tensor<2>) -> Tensor<1> {
     let log_p = log_sigmoid(z.clone());
-    let log_not_p = log_p.clone() - z;
-    -(inner_product(log_p, y) + inner_product(log_not_p, not_y))
+    let minus_log_not_p = z - log_p.clone();
+    inner_product(minus_log_not_p, not_y) - inner_product(log_p, y)
 }
 
 /// `-sum(y log p)`, where `p = softmax(z)`.

@@ -109,8 +109,16 @@ impl RunFolder {
         outcome
     }
 
+    /// Unless there is a checkpoint, whose recipe was complete before it, and must stay as it is.
     pub fn record_recipe(&self, recipe: &Recipe) -> Result<()> {
-        self.write(RECIPE, recipe.to_toml()?)
+        match self.has_any(&[CHECKPOINT, FINE_TUNE_CHECKPOINT]) {
+            true => Ok(()),
+            false => self.write(RECIPE, recipe.to_toml()?),
+        }
+    }
+
+    fn has_any(&self, files: &[&str]) -> bool {
+        files.iter().any(|file| self.path.join(file).exists())
     }
 
     pub fn path(&self) -> &Path {
@@ -147,10 +155,7 @@ impl RunFolder {
 impl Drop for RunFolder {
     fn drop(&mut self) {
         let _ = fs::remove_file(self.path.join(LOCK));
-        let has_results = [MODEL_FILE, CHECKPOINT, FINE_TUNE_CHECKPOINT]
-            .iter()
-            .any(|file| self.path.join(file).exists());
-        if !has_results && !self.keep {
+        if !self.keep && !self.has_any(&[MODEL_FILE, CHECKPOINT, FINE_TUNE_CHECKPOINT]) {
             let _ = fs::remove_file(self.path.join(RECIPE));
         }
         if self.made {
