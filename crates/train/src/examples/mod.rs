@@ -2,6 +2,7 @@
 
 mod inputs;
 mod pixels;
+mod vectors;
 
 use std::ops::Range;
 
@@ -12,6 +13,7 @@ use purr_pictures::{Framing, Pixels, Preparation, Values};
 
 pub use self::inputs::{InputShape, Inputs};
 pub use self::pixels::{ScaledPixels, StreamedPictures};
+pub use self::vectors::Vectors;
 use crate::{DataProblem, Error, Result};
 
 /// What the loop learns from. It takes any kind of [`Inputs`], as `&Examples<dyn Inputs>`.

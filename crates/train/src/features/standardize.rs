@@ -9,20 +9,13 @@ use purr_models::{Dense, read_values};
 use purr_pictures::Values;
 
 use super::Features;
-use crate::{InputShape, Inputs, Result};
+use crate::Result;
+use crate::examples::Vectors;
 
 /// The mean of the training features, and their typical distance from it.
 pub struct Standardizer {
     mean: Vec<f32>,
     length: f32,
-}
-
-/// Features as a head learns from them.
-pub struct StandardFeatures {
-    centred: Values,
-    width: usize,
-    length: f32,
-    fingerprints: Vec<u128>,
 }
 
 impl Standardizer {
@@ -37,12 +30,12 @@ impl Standardizer {
         Self { mean, length: ((squares / count).sqrt() as f32).max(1e-3) }
     }
 
-    pub fn apply(&self, features: &Features) -> StandardFeatures {
-        StandardFeatures {
-            centred: Values::Floats(centred(features, &self.mean).collect::<Vec<_>>().into()),
+    pub fn apply(&self, features: &Features) -> Vectors {
+        Vectors {
+            values: Values::Floats(centred(features, &self.mean).collect::<Vec<_>>().into()),
             width: features.width,
-            length: self.length,
-            fingerprints: features.fingerprints.clone(),
+            divisor: self.length,
+            fingerprints: Some(features.fingerprints.clone()),
         }
     }
 
@@ -62,26 +55,4 @@ impl Standardizer {
 
 fn centred(features: &Features, mean: &[f32]) -> impl Iterator<Item = f32> {
     features.values.iter().zip(mean.iter().cycle()).map(|(value, mean)| value - mean)
-}
-
-impl Inputs for StandardFeatures {
-    fn shape(&self) -> InputShape {
-        InputShape::Vector(self.width)
-    }
-
-    fn divisor(&self) -> f32 {
-        self.length
-    }
-
-    fn read(&self, indices: &[usize]) -> Result<Values> {
-        Ok(self.centred.select(self.width, indices))
-    }
-
-    fn in_memory(&self) -> Option<&Values> {
-        Some(&self.centred)
-    }
-
-    fn fingerprints(&self) -> Option<&[u128]> {
-        Some(&self.fingerprints)
-    }
 }

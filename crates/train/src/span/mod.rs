@@ -6,18 +6,17 @@
 //! basis of it, the same loop takes the same steps on 60 times fewer numbers.
 
 mod basis;
-mod coordinates;
 mod decision;
 
 use burn::module::Param;
 use burn::tensor::{Tensor, TensorData};
 use purr_models::{Network, read_values};
-use purr_pictures::check_memory;
+use purr_pictures::{Values, check_memory};
 
 use self::basis::Basis;
-use self::coordinates::Coordinates;
 use self::decision::bytes_of;
 pub use self::decision::is_worthwhile;
+use crate::examples::Vectors;
 use crate::{Event, Fitted, Lesson, Result, fit};
 
 /// Gives what [`fit`] would, where that [`is_worthwhile`], and the number of coordinates.
@@ -32,9 +31,9 @@ pub fn fit_in_span(
         return Ok((fit(network, lesson)?, None));
     };
     lesson.observer.on(Event::Span { coordinates: basis.dimensions(), pixels: basis.features });
-    let train = &train.with_inputs(Coordinates::new(&rows, divisor));
+    let train = &train.with_inputs(coordinates(&rows, divisor));
     let validation = lesson.validation.and_then(|examples| {
-        Some(examples.with_inputs(Coordinates::new(&basis.project(bytes_of(examples)?), divisor)))
+        Some(examples.with_inputs(coordinates(&basis.project(bytes_of(examples)?), divisor)))
     });
     let lesson = Lesson { train, validation: validation.as_ref().map(|all| all as _), ..lesson };
 
@@ -64,6 +63,13 @@ fn set_first_weights(network: &mut Network, values: Vec<f32>, inputs: usize) {
     let dims = [values.len() / inputs, inputs];
     let tensor = Tensor::from_data(TensorData::new(values, dims), &weight.lazy_device());
     *weight = Param::initialized(weight.id, tensor).set_require_grad(true);
+}
+
+/// Pictures as points in the span. They keep the `divisor` of their pixels.
+fn coordinates(rows: &[Vec<f64>], divisor: f32) -> Vectors {
+    let values: Vec<_> = rows.iter().flatten().map(|&value| value as f32).collect();
+    let values = Values::Floats(values.into());
+    Vectors { values, width: rows[0].len(), divisor, fingerprints: None }
 }
 
 #[cfg(test)]
