@@ -92,11 +92,9 @@ impl Console {
                 say!("Training on {examples} examples{rate}, with {device}")
             }
             Event::Chose(what) => say!("Chose {what}. --model names another."),
-            Event::Solved(head) => say!(
-                "Solved a ridge head on the features {}, with penalty {:?}",
-                head.features,
-                head.penalty
-            ),
+            Event::Solved { features, penalty } => {
+                say!("Solved a ridge head on the features {features}, with penalty {penalty:?}")
+            }
             Event::FineTuning => say!("Fine-tuning the backbone"),
             Event::Span { coordinates, pixels } => say!(
                 "The first layer learns {coordinates} coordinates in the span of the examples, not {pixels} pixels.\n\

@@ -11,6 +11,7 @@ use anyhow::{Result, ensure};
 pub enum Kind {
     Grid,
     EvalPage,
+    CheckPage,
     Onnx,
 }
 
@@ -20,12 +21,19 @@ impl Kind {
         match self {
             Self::Grid => ("png", purr_report::GRID_MARK),
             Self::EvalPage => ("html", purr_report::EVAL_PAGE_MARK.as_bytes()),
+            Self::CheckPage => ("html", purr_report::CHECK_PAGE_MARK.as_bytes()),
             Self::Onnx => ("onnx", purr_models::ONNX_MARK),
         }
     }
 }
 
 pub fn write(path: &Path, kind: Kind, contents: impl AsRef<[u8]>) -> Result<()> {
+    check_free(path, kind)?;
+    Ok(purr_data::write_atomically(path, contents.as_ref())?)
+}
+
+/// Refuses a `path` that holds anything but an earlier file of this `kind`.
+pub fn check_free(path: &Path, kind: Kind) -> Result<()> {
     const HEAD: u64 = 512;
     let (extension, mark) = kind.signs();
     if path.symlink_metadata().is_ok() {
@@ -38,5 +46,5 @@ pub fn write(path: &Path, kind: Kind, contents: impl AsRef<[u8]>) -> Result<()> 
             path.display()
         );
     }
-    Ok(purr_data::write_atomically(path, contents.as_ref())?)
+    Ok(())
 }

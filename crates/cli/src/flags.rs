@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use purr_data::OpenOptions;
+use purr_models::{Architecture, BackboneName};
 use purr_train::{Augment, Backend, Overrides, Request, Source};
 
 use crate::common::Common;
@@ -86,7 +87,16 @@ impl TrainFlags {
         common: &Common,
     ) -> purr_train::Result<Request> {
         let Self { data, recipe, test, out, resume, settings, augment, arrays, .. } = self;
+        // These paths go into the run's recipe, which may be used from another folder.
+        let model = settings.0.model.clone().map(|model| match model {
+            Architecture::Backbone(BackboneName::Folder(path)) => {
+                Architecture::Backbone(BackboneName::Folder(from_anywhere(&path)))
+            }
+            other => other,
+        });
         let overrides = Overrides {
+            model,
+            weights: settings.0.weights.as_deref().map(absolute),
             learning_rate,
             intercept: self.no_intercept.then_some(false),
             fine_tune: self.fine_tune,
@@ -106,19 +116,32 @@ impl TrainFlags {
     }
 }
 
-/// The flags of `request` that are no settings, and so are not in its `recipe`.
+/// The flags of `request` that are no settings, and so are not in its `recipe`. Its paths are
+/// absolute, so that it runs from any folder.
 fn repeat_command(request: &Request, recipe: &Path) -> String {
     let Request { data, test, processor, .. } = request;
+    let name = from_anywhere(&data.name);
     let flags = [
-        ("--recipe", Some(recipe.display().to_string())),
-        ("--test", test.clone()),
+        ("--recipe", Some(absolute(recipe).display().to_string())),
+        ("--test", test.as_deref().map(from_anywhere)),
         ("--pixels", data.options.pixels.clone()),
         ("--labels", data.options.labels.clone()),
         ("--backend", (processor.backend != Backend::Cpu).then(|| processor.backend.to_string())),
         ("--device", processor.choice.clone()),
     ];
     let flags = flags.iter().filter_map(|(flag, value)| Some([*flag, value.as_deref()?])).flatten();
-    shlex::try_join(["purr", "train", &data.name].into_iter().chain(flags)).unwrap_or_default()
+    shlex::try_join(["purr", "train", &name].into_iter().chain(flags)).unwrap_or_default()
+}
+
+fn from_anywhere(data: &str) -> String {
+    match purr_data::named_set(data) {
+        Some(_) => data.into(),
+        None => absolute(Path::new(data)).display().to_string(),
+    }
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).unwrap_or_else(|_| path.into())
 }
 
 impl AugmentFlags {

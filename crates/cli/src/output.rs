@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use purr_report::{Score, printable};
+use purr_report::{Remark, Score, against_guessing, printable};
 
 /// `println!` that returns an error on a closed pipe instead of panicking.
 macro_rules! say {
@@ -37,12 +37,44 @@ pub fn percent(share: f64) -> String {
     format!("{:.2}%", 100.0 * share)
 }
 
+/// `split` is as the libraries name it, such as `test`.
 pub fn score(split: &str, score: &Score) -> io::Result<()> {
-    let Score { correct, total, accuracy, baseline_class, baseline_accuracy } = score;
-    let (title, counts) = (format!("{split} accuracy:"), format!("({correct} of {total})"));
+    let title = match split {
+        "training" => "Train accuracy:",
+        "validation" => "Validation accuracy:",
+        _ => "Test accuracy:",
+    };
+    score_line(title, score)?;
+    score.without_copies.iter().try_for_each(|rest| score_line("  without the copies:", rest))
+}
+
+fn score_line(title: &str, score: &Score) -> io::Result<()> {
+    let Score { correct, total, interval, baseline_class, .. } = score;
+    let [accuracy, low, high, baseline] =
+        [score.accuracy, interval.low, interval.high, score.baseline_accuracy].map(percent);
+    let (counts, interval) = (format!("({correct} of {total})"), format!("{low} to {high};"));
     say!(
-        "{title:<21}{:>7} {counts:<18} always \"{baseline_class}\": {}",
-        percent(*accuracy),
-        percent(*baseline_accuracy)
+        "{title:<21}{accuracy:>7} {counts:<16} 95% interval {interval:<18} always \"{baseline_class}\": {baseline}"
     )
+}
+
+/// What there is to say of the score that matters most: each class's recall, and how it compares with a guess.
+pub fn score_details(split: &str, score: &Score) -> io::Result<()> {
+    const CLASSES_SHOWN: usize = 20;
+    let classes = score.weakest_classes();
+    say!("On many more such pictures, the score would very likely fall in its 95% interval.")?;
+    say!("\nRecall on the {split} pictures, the lowest first:")?;
+    for (name, class) in classes.iter().take(CLASSES_SHOWN) {
+        let counts = format!("({} of {})", class.correct, class.total);
+        say!("{:>9} {counts:<16} {name}", percent(class.recall.unwrap_or_default()))?;
+    }
+    if classes.len() > CLASSES_SHOWN {
+        say!("  The other {} are in the report and the JSON.", classes.len() - CLASSES_SHOWN)?;
+    }
+    say!("")?;
+    remark(&against_guessing(score))
+}
+
+pub fn remark(Remark { finding, detail }: &Remark) -> io::Result<()> {
+    say!("{finding} {detail}")
 }

@@ -26,12 +26,31 @@ pub fn stratified_split(
     }
 
     let mut held_out = vec![false; labels.len()];
-    for group in groups {
+    for group in &groups {
         let needs = tally(group.iter().map(|&index| labels[index]));
         if needs.iter().all(|(class, count)| vacancies[class] >= *count) {
-            for index in group {
+            for &index in group {
                 held_out[index] = true;
                 vacancies.entry(labels[index]).and_modify(|count| *count -= 1);
+            }
+        }
+    }
+    // A class whose groups are all too large for its share still gives one, if it has two.
+    let mut left = tally(labels.iter().copied());
+    vacancies.retain(|_, count| *count > 0);
+    for index in (0..labels.len()).filter(|&index| held_out[index]) {
+        vacancies.remove(&labels[index]);
+        left.entry(labels[index]).and_modify(|count| *count -= 1);
+    }
+    for group in groups.iter().filter(|group| group.len() > 1) {
+        let needs = tally(group.iter().map(|&index| labels[index]));
+        if needs.keys().any(|class| vacancies.contains_key(class))
+            && needs.iter().all(|(class, count)| left[class] > *count)
+        {
+            for &index in group {
+                held_out[index] = true;
+                vacancies.remove(&labels[index]);
+                left.entry(labels[index]).and_modify(|count| *count -= 1);
             }
         }
     }

@@ -2,11 +2,17 @@
 //!
 //! The terminal, the JSON and the pages all show the figures that are computed here.
 
+mod findings;
 mod metrics;
+mod score;
 mod verdict;
+mod winner;
 
+pub use findings::{Doubts, Findings, LabelledPath, Suspect};
 pub use metrics::{
-    Cost, CurvePoint, Epoch, FineTuning, LayerSummary, METRICS_VERSION, Metrics, Score, Seconds,
-    SolvedHead, WeightsCredit,
+    Cost, CurvePoint, Divergence, Epoch, FineTuning, HeadSummary, LayerSummary, METRICS_VERSION,
+    Metrics, RecallThreshold, Seconds, WeightsCredit,
 };
-pub use verdict::{Generalization, Interval, Standing, best_run};
+pub use score::{ClassScore, Interval, Score};
+pub use verdict::{Generalization, Outlook, Standing};
+pub use winner::Winner;

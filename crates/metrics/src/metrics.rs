@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Doubts, Score};
+
 /// The version of `metrics.json` that this release writes.
-pub const METRICS_VERSION: u32 = 2;
+pub const METRICS_VERSION: u32 = 3;
 
 /// The record of one finished run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,11 +29,16 @@ pub struct Metrics {
     pub kept_step: usize,
     pub costs: Vec<Cost>,
     pub history: Vec<Epoch>,
+    /// The share of each label that the training cost, but not the validation cost, spreads over all classes.
+    #[serde(default)]
+    pub label_smoothing: f64,
     /// The coordinates in the span of the examples that the first layer trained on, if not on pixels.
     pub span: Option<usize>,
-    pub head: Option<SolvedHead>,
+    pub head: Option<HeadSummary>,
     pub fine_tuning: Option<FineTuning>,
     pub weights: Option<WeightsCredit>,
+    pub recall: Option<RecallThreshold>,
+    pub doubts: Option<Doubts>,
     pub train: Score,
     pub validation: Option<Score>,
     pub test: Option<Score>,
@@ -40,11 +47,26 @@ pub struct Metrics {
     pub seconds: Seconds,
 }
 
-/// A head on a frozen backbone that was solved, and took no steps.
+impl Metrics {
+    /// The training cost at the end.
+    pub fn last_cost(&self) -> Option<f64> {
+        self.history.last().map(|entry| entry.train_cost)
+    }
+
+    /// The splits that the run has, the one that tells the most about new pictures last.
+    pub fn scores(&self) -> impl Iterator<Item = (&'static str, &Score)> {
+        let all = [Some(&self.train), self.validation.as_ref(), self.test.as_ref()];
+        let named = ["training", "validation", "test"].into_iter().zip(all);
+        named.filter_map(|(split, score)| Some((split, score?)))
+    }
+}
+
+/// A head on a frozen backbone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SolvedHead {
+pub struct HeadSummary {
     pub features: String,
-    pub penalty: f64,
+    /// A ridge head's. One that descends has none.
+    pub penalty: Option<f64>,
     /// Whether the validation score is of every training picture, each held out in turn.
     pub is_cross_validated: bool,
     pub learning_curve: Vec<CurvePoint>,
@@ -104,16 +126,28 @@ pub struct Epoch {
     pub validation_accuracy: Option<f64>,
 }
 
-/// How many examples of a split a model gets right.
+/// How a model was made to find more of one class. The counts are of the validation pictures.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Score {
-    pub correct: usize,
-    pub total: usize,
-    pub accuracy: f64,
-    /// The commonest class of this split.
-    pub baseline_class: String,
-    /// The accuracy of always answering `baseline_class`.
-    pub baseline_accuracy: f64,
+pub struct RecallThreshold {
+    pub class: String,
+    /// The recall that was asked for.
+    pub wanted: f64,
+    /// The class is answered from this probability up, against the likeliest other class alone.
+    pub threshold: f64,
+    pub pictures: usize,
+    pub found: usize,
+    pub found_before: usize,
+    /// The pictures of other classes, and how many of them are taken for this one.
+    pub others: usize,
+    pub false_alarms: usize,
+    pub false_alarms_before: usize,
+}
+
+/// A run of a sweep whose cost became infinite.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Divergence {
+    pub learning_rate: f64,
+    pub step: usize,
 }
 
 /// Where the time went.
@@ -127,4 +161,10 @@ pub struct Seconds {
     pub train: f64,
     /// The part of `train` spent in steps: batch, forward, backward and update.
     pub steps: f64,
+}
+
+impl Seconds {
+    pub fn total(&self) -> f64 {
+        self.load + self.features + self.train
+    }
 }

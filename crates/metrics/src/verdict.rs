@@ -2,35 +2,16 @@
 
 use serde::Serialize;
 
-use crate::{Metrics, Score};
+use crate::{CurvePoint, Score};
 
-/// 95% of a normal distribution lies within this many standard deviations of its mean.
-const Z_95: f64 = 1.959_963_984_540_054;
 /// Training accuracy this far above held-out accuracy is worth acting on.
 const WIDE_GAP: f64 = 0.05;
 /// A gap under this is not worth a mention, however many pictures prove it.
 const NARROW_GAP: f64 = 0.02;
-
-/// The range that an accuracy on many more such pictures would likely fall in.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Interval {
-    pub low: f64,
-    pub high: f64,
-}
-
-impl Score {
-    /// The 95% Wilson interval of the accuracy, which stays sound for few pictures and near 100%.
-    pub fn interval(&self) -> Interval {
-        let z2 = Z_95 * Z_95;
-        let (right, total) = (self.correct as f64, self.total as f64);
-        let centre = right + z2 / 2.0;
-        let reach = Z_95 * (right * (total - right) / total.max(1.0) + z2 / 4.0).sqrt();
-        Interval {
-            low: ((centre - reach) / (total + z2)).max(0.0),
-            high: if self.correct == self.total { 1.0 } else { (centre + reach) / (total + z2) },
-        }
-    }
-}
+/// Fewer mistakes than this prove nothing.
+const TELLING_MISTAKES: usize = 3;
+/// A gain in accuracy that is worth twice the pictures.
+const WORTHWHILE_GAIN: f64 = 0.01;
 
 /// How a score compares with always answering the commonest class.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -39,26 +20,25 @@ pub enum Standing {
     Better,
     Unclear,
     Worse,
+    /// The pictures are all of one class, so that answer is no guess.
+    OneClass,
 }
 
 impl Standing {
     pub fn of(score: &Score) -> Self {
-        let interval = score.interval();
-        if score.baseline_accuracy < interval.low {
-            Self::Better
-        } else if score.baseline_accuracy > interval.high {
-            Self::Worse
-        } else {
-            Self::Unclear
+        match score.baseline_accuracy {
+            1.0.. => Self::OneClass,
+            baseline if baseline < score.interval.low => Self::Better,
+            baseline if baseline > score.interval.high => Self::Worse,
+            _ => Self::Unclear,
         }
     }
 }
 
 /// How a model does on its training pictures, against pictures that it has not seen.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Generalization {
-    /// No better than the baseline even on the training pictures.
+    /// It makes mistakes on its training pictures, and does not clearly beat the baseline there.
     Underfits,
     /// Nothing was held out.
     Unknown,
@@ -71,77 +51,84 @@ pub enum Generalization {
 
 impl Generalization {
     pub fn of(train: &Score, held_out: Option<&Score>) -> Self {
-        if train.accuracy <= train.baseline_accuracy {
+        if Standing::of(train) != Standing::Better && train.correct < train.total {
             return Self::Underfits;
         }
         let Some(held_out) = held_out else {
             return Self::Unknown;
         };
-        let beyond_chance = train.accuracy > held_out.interval().high;
-        match (train.accuracy - held_out.accuracy, beyond_chance) {
-            (WIDE_GAP.., true) => Self::Overfits,
-            (WIDE_GAP.., false) => Self::MayOverfit,
-            (NARROW_GAP.., true) => Self::OverfitsSlightly,
+        let proven_gap = match held_out.total - held_out.correct {
+            ..TELLING_MISTAKES => 0.0,
+            _ => train.accuracy - held_out.interval.high,
+        };
+        match train.accuracy - held_out.accuracy {
+            WIDE_GAP.. if proven_gap > NARROW_GAP => Self::Overfits,
+            WIDE_GAP.. => Self::MayOverfit,
+            NARROW_GAP.. if proven_gap > 0.0 => Self::OverfitsSlightly,
             _ => Self::Generalizes,
         }
     }
 }
 
-/// The index of the run with the best validation accuracy, the first of equals.
-///
-/// `None` if no run had a validation split: choosing by the test score would spoil that score.
-pub fn best_run(runs: &[Metrics]) -> Option<usize> {
-    let validated =
-        |(index, run): (usize, &Metrics)| Some((index, run.validation.as_ref()?.accuracy));
-    let accuracies = runs.iter().enumerate().filter_map(validated);
-    let (index, _) = accuracies.min_by(|(_, a), (_, b)| b.total_cmp(a))?;
-    Some(index)
+/// Whether more training pictures would help.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outlook {
+    /// There are too few to leave any out and see.
+    TooFew,
+    LittleToGain,
+    /// The second half of the pictures raised the accuracy by this much.
+    Rising(f64),
+    Level,
+}
+
+impl Outlook {
+    /// Each point of the `curve` has about twice the pictures of the one before.
+    pub fn of(curve: &[CurvePoint]) -> Self {
+        let [.., half, all] = curve else {
+            return Self::TooFew;
+        };
+        match all.accuracy - half.accuracy {
+            _ if all.accuracy > 1.0 - NARROW_GAP => Self::LittleToGain,
+            gain @ WORTHWHILE_GAIN.. => Self::Rising(gain),
+            _ => Self::Level,
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn score(correct: usize, total: usize) -> Score {
-        Score {
-            correct,
-            total,
-            accuracy: correct as f64 / total as f64,
-            baseline_class: "cat".into(),
-            baseline_accuracy: 0.66,
-        }
-    }
-
-    /// The values are SciPy's `binomtest(k, n).proportion_ci(method="wilson")`.
-    #[test]
-    fn intervals_match_scipy() {
-        for (correct, total, low, high) in [
-            (35, 50, 0.562496, 0.808964),
-            (9240, 10000, 0.918642, 0.929033),
-            (0, 10, 0.0, 0.277533),
-            (20, 20, 0.838875, 1.0),
-        ] {
-            let interval = score(correct, total).interval();
-            assert!((interval.low - low).abs() < 1e-6, "{interval:?}");
-            assert!((interval.high - high).abs() < 1e-6, "{interval:?}");
-        }
-    }
+    use crate::score::tests::score;
 
     #[test]
     fn the_baseline_is_beaten_only_beyond_the_interval() {
         assert_eq!(Standing::of(&score(35, 50)), Standing::Unclear);
         assert_eq!(Standing::of(&score(3500, 5000)), Standing::Better);
         assert_eq!(Standing::of(&score(20, 50)), Standing::Worse);
+        let only_cats = Score { baseline_accuracy: 1.0, ..score(19, 20) };
+        assert_eq!(Standing::of(&only_cats), Standing::OneClass);
     }
 
     #[test]
     fn overfitting_needs_a_gap_that_chance_does_not_explain() {
-        let fit = |train, held_out| Generalization::of(&score(train, 100), Some(&held_out));
-        assert_eq!(fit(99, score(35, 50)), Generalization::Overfits);
-        assert_eq!(fit(88, score(8, 10)), Generalization::MayOverfit);
-        assert_eq!(fit(95, score(9200, 10_000)), Generalization::OverfitsSlightly);
-        assert_eq!(fit(93, score(9240, 10_000)), Generalization::Generalizes);
-        assert_eq!(fit(66, score(17, 50)), Generalization::Underfits);
+        let fit = |train, held_out| Generalization::of(&score(train, 209), Some(&held_out));
+        assert_eq!(fit(207, score(35, 50)), Generalization::Overfits);
+        assert_eq!(fit(184, score(8, 10)), Generalization::MayOverfit);
+        assert_eq!(fit(209, score(8, 9)), Generalization::MayOverfit);
+        assert_eq!(fit(199, score(9200, 10_000)), Generalization::OverfitsSlightly);
+        assert_eq!(fit(194, score(9240, 10_000)), Generalization::Generalizes);
+        assert_eq!(fit(143, score(18, 50)), Generalization::Underfits);
         assert_eq!(Generalization::of(&score(99, 100), None), Generalization::Unknown);
+    }
+
+    #[test]
+    fn more_pictures_help_while_the_curve_rises() {
+        let of = |accuracies: &[f64]| {
+            let point = |&accuracy| CurvePoint { pictures: 0, cost: 0.0, accuracy };
+            Outlook::of(&accuracies.iter().map(point).collect::<Vec<_>>())
+        };
+        assert_eq!(of(&[0.5, 0.625, 0.75]), Outlook::Rising(0.125));
+        assert_eq!(of(&[0.5, 0.75, 0.75]), Outlook::Level);
+        assert_eq!([of(&[0.9, 0.99]), of(&[0.9])], [Outlook::LittleToGain, Outlook::TooFew]);
     }
 }

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use burn::module::Module;
-use burn::tensor::Device;
+use burn::tensor::{Device, Tensor};
 use purr_pictures::{Pictures, Pixels, Preparation, Progress};
 
-use crate::{Architecture, Backbone, BackboneConfig, Batch, Model, Network, Prediction, Result};
-use crate::{forward_in_batches, in_batches, probabilities};
+use crate::{Answer, Architecture, Backbone, BackboneConfig, Batch, Familiarity, Model, Network};
+use crate::{Prediction, Result, forward_in_batches, in_batches, probabilities};
 
 /// Everything needed to classify a picture: the contents of a model file.
 pub struct Classifier {
@@ -15,6 +15,7 @@ pub struct Classifier {
     network: Network,
     classes: Vec<String>,
     preparation: Preparation,
+    familiarity: Option<Familiarity>,
 }
 
 impl Classifier {
@@ -24,7 +25,16 @@ impl Classifier {
         classes: Vec<String>,
         preparation: Preparation,
     ) -> Self {
-        Self { architecture, network: network.valid(), classes, preparation }
+        Self { architecture, network: network.valid(), classes, preparation, familiarity: None }
+    }
+
+    /// With a way to tell unfamiliar pictures by its backbone's features.
+    pub fn with_familiarity(self, familiarity: Option<Familiarity>) -> Self {
+        Self { familiarity, ..self }
+    }
+
+    pub fn familiarity(&self) -> Option<&Familiarity> {
+        self.familiarity.as_ref()
     }
 
     pub fn architecture(&self) -> &Architecture {
@@ -52,16 +62,16 @@ impl Classifier {
     pub fn classify(&self, path: impl AsRef<Path>) -> Result<Prediction> {
         let pictures = Pictures::from_files(vec![path.as_ref().into()]);
         let pixels = pictures.prepare(&self.preparation, &|_, _, _| ())?.whole()?;
-        Ok(Prediction::new(pictures.name(0), &self.classes, &self.probabilities(&pixels)?))
+        Ok(Prediction::new(pictures.name(0), &self.classes, &self.answers(&pixels)?[0]))
     }
 
     /// Classifies many pictures, a few at a time. `each` gets, in order, every picture's index with its
-    /// probabilities, or with the reason why it cannot be read.
+    /// answer, or with the reason why it cannot be read.
     pub fn classify_all<E: From<crate::Error>>(
         &self,
         pictures: &Pictures,
         progress: Progress,
-        mut each: impl FnMut(usize, purr_pictures::Result<&[f32]>) -> std::result::Result<(), E>,
+        mut each: impl FnMut(usize, purr_pictures::Result<Answer>) -> std::result::Result<(), E>,
     ) -> std::result::Result<(), E> {
         // Enough to keep every decoding thread busy, without holding many prepared photos.
         let chunk = ((10 << 20) / self.preparation.shape.len()).clamp(1, 8192).next_multiple_of(16);
@@ -70,8 +80,7 @@ impl Classifier {
             let some = pictures.select(&indices.clone().collect::<Vec<_>>());
             let prepared =
                 some.prepare(&self.preparation, &|_, _, _| ()).map_err(crate::Error::from)?;
-            let probabilities = self.probabilities(&prepared.pixels)?;
-            let mut rows = probabilities.chunks(self.classes.len());
+            let mut rows = self.answers(&prepared.pixels)?.into_iter();
             let mut skipped = prepared.skipped.into_iter().peekable();
             for index in indices.clone() {
                 match skipped.next_if(|(position, _)| indices.start + position == index) {
@@ -86,22 +95,41 @@ impl Classifier {
         Ok(())
     }
 
-    /// A probability for each class, one picture after another. `pixels` must have the model's shape,
-    /// as they do when prepared by [`Self::preparation`].
-    pub fn probabilities(&self, pixels: &Pixels) -> Result<Vec<f32>> {
-        if pixels.shape != self.preparation.shape {
-            let (expected, found) = (self.preparation.shape, pixels.shape);
-            return Err(crate::Error::Architecture(format!(
-                "the model takes {expected} pictures, not {found}. Prepare them first"
-            )));
-        }
+    /// One for each picture. `pixels` must have the model's shape, as they do when prepared by
+    /// [`Self::preparation`].
+    pub fn answers(&self, pixels: &Pixels) -> Result<Vec<Answer>> {
+        self.check_shape(pixels)?;
         let (device, divisor) = (self.device(), self.preparation.scale.divisor());
-        forward_in_batches(
+        let rows = forward_in_batches(
             pixels.len(),
             self.network.footprint().batch_size(pixels.shape.len(), &device),
             &device,
-            |rows| probabilities(self.network.logits(Batch::new(pixels, rows, divisor, &device))),
-        )
+            |rows| self.forward(Batch::new(pixels, rows, divisor, &device)),
+        )?;
+        let (classes, familiarity) = (self.classes.len(), self.familiarity.as_ref());
+        let answer = |row: &[f32]| Answer {
+            probabilities: row[..classes].to_vec(),
+            is_unfamiliar: familiarity.is_some_and(|known| row[classes] < known.least_share),
+        };
+        Ok(rows.chunks(classes + usize::from(familiarity.is_some())).map(answer).collect())
+    }
+
+    /// Each picture's probabilities, and then its familiar share if the model can tell that.
+    fn forward(&self, batch: Batch) -> Tensor<2> {
+        let features = self.network.features(batch);
+        let shares = self.familiarity.as_ref().map(|known| known.shares(features.clone().rows()));
+        let probabilities = probabilities(self.network.head.logits(features));
+        shares.into_iter().fold(probabilities, |row, more| Tensor::cat(vec![row, more], 1))
+    }
+
+    pub(crate) fn check_shape(&self, pixels: &Pixels) -> Result<()> {
+        let (expected, found) = (self.preparation.shape, pixels.shape);
+        match found == expected {
+            true => Ok(()),
+            false => Err(crate::Error::Architecture(format!(
+                "the model takes {expected} pictures, not {found}. Prepare them first"
+            ))),
+        }
     }
 
     pub(crate) fn device(&self) -> Device {

@@ -2,20 +2,23 @@
 
 use std::path::Path;
 
-use burn::tensor::Device;
+use burn::tensor::{DType, Device, TensorData};
 use purr_pictures::Preparation;
 use serde::{Deserialize, Serialize};
 
 use crate::tensor_file::Format;
-use crate::{Architecture, BackboneConfig, Blueprint, Classifier, Error, Result, weights};
+use crate::{
+    Architecture, BackboneConfig, Blueprint, Classifier, Error, Familiarity, Result, weights,
+};
 
 /// The model's name in a run folder.
 pub const MODEL_FILE: &str = "model.safetensors";
 
-const FORMAT: Format = Format { name: "purr_model", version: 2 };
+const FORMAT: Format = Format { name: "purr_model", version: 3 };
 
 /// How the names of the backbone's tensors begin.
 const BACKBONE: &str = "backbone.";
+const FAMILIAR_DIRECTIONS: &str = "familiar_directions";
 
 /// Far above any real model's, and low enough that no size derived from it can overflow.
 const LARGEST_INPUT: usize = 1 << 28;
@@ -28,6 +31,8 @@ struct Note {
     preparation: Preparation,
     /// Version 1 has none. Its backbones are known ones, as they were published.
     backbone: Option<BackboneConfig>,
+    /// From version 3, with a backbone.
+    least_familiar_share: Option<f32>,
 }
 
 impl Classifier {
@@ -45,7 +50,8 @@ impl Classifier {
             file => file.into(),
         };
         let (note, mut tensors): (Note, _) = FORMAT.read(&path)?;
-        let Note { architecture, intercept, classes, preparation, backbone } = note;
+        let Note { architecture, intercept, classes, preparation, backbone, least_familiar_share } =
+            note;
         let input = preparation.shape;
         let values = input.height.saturating_mul(input.width).saturating_mul(input.channels);
         if classes.len() < 2
@@ -70,9 +76,20 @@ impl Classifier {
         if let Some(backbone) = &mut network.backbone {
             backbone.take_int8(BACKBONE, &mut tensors).map_err(damaged)?;
         }
+        let pooled = backbone.map(|config| config.pooled_count());
+        let familiarity = least_familiar_share.map(|least| {
+            let fits = |data: &TensorData| {
+                data.dtype() == DType::F32
+                    && matches!(data.shape()[..], [count, width] if count > 0 && Some(width) == pooled)
+            };
+            let directions = tensors.remove(FAMILIAR_DIRECTIONS).filter(fits);
+            let wrong = || damaged(format!("its tensor {FAMILIAR_DIRECTIONS} is wrong or missing"));
+            Result::Ok(Familiarity::new(directions.ok_or_else(wrong)?, least, device))
+        });
+        let familiarity = familiarity.transpose()?;
         let mut network = weights::assign(network, tensors).map_err(damaged)?;
         network.backbone = network.backbone.map(|backbone| backbone.fit_for(device));
-        Ok(Self::new(architecture, &network, classes, preparation))
+        Ok(Self::new(architecture, &network, classes, preparation).with_familiarity(familiarity))
     }
 
     /// Writes the model file atomically.
@@ -83,11 +100,15 @@ impl Classifier {
             classes: self.classes().to_vec(),
             preparation: *self.preparation(),
             backbone: self.backbone_config().cloned(),
+            least_familiar_share: self.familiarity().map(|known| known.least_share),
         };
         let mut network = self.network().clone();
         let rounded = network.backbone.as_mut().map(|backbone| backbone.int8_tensors(BACKBONE));
         let mut tensors = rounded.transpose()?.unwrap_or_default();
         tensors.append(&mut weights::collect(&network));
+        tensors.extend(
+            self.familiarity().map(|known| (FAMILIAR_DIRECTIONS.into(), known.directions())),
+        );
         FORMAT.write(path.as_ref(), &note, &tensors)
     }
 }

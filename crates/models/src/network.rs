@@ -28,6 +28,16 @@ impl Network {
         Self { backbone: Some(backbone), ..self }
     }
 
+    /// What the head sees.
+    pub(crate) fn features(&self, mut batch: Batch) -> Batch {
+        let is_training = self.head.linear().weight.val().is_autodiff();
+        let step = std::mem::take(&mut batch.step);
+        if let Some(backbone) = &self.backbone {
+            batch = backbone.features(batch.pictures()).into();
+        }
+        Layer::forward_all(&self.layers, batch, &step, is_training)
+    }
+
     /// The layer that meets the pixels, if it is a dense one.
     pub fn first_dense(&mut self) -> Option<&mut Dense> {
         match (&self.backbone, self.layers.first_mut()) {
@@ -48,6 +58,26 @@ impl Head {
         let (Self::Logistic(Logistic { linear }) | Self::Softmax(Softmax { linear })) = self;
         linear
     }
+
+    /// Multiplies every logit by `factor`, which is one over a temperature.
+    pub fn sharpen(&mut self, factor: f32) {
+        let linear = self.linear_mut();
+        linear.weight = linear.weight.clone().map(|weight| weight * factor);
+        linear.bias = linear.bias.take().map(|bias| bias.map(|bias| bias * factor));
+    }
+
+    /// Adds `shift` to the logit of one `class`, by way of its bias.
+    pub fn favour(&mut self, class: usize, shift: f32) {
+        let shifts = match self {
+            Self::Logistic(_) => vec![if class == 1 { shift } else { -shift }],
+            Self::Softmax(Softmax { linear }) => {
+                (0..linear.weight.dims()[0]).map(|row| shift * f32::from(row == class)).collect()
+            }
+        };
+        let shifted = |bias: Tensor<1>| Tensor::from_data(&shifts[..], &bias.device()) + bias;
+        let linear = self.linear_mut();
+        linear.bias = linear.bias.take().map(|bias| bias.map(shifted));
+    }
 }
 
 impl Model for Head {
@@ -60,13 +90,8 @@ impl Model for Head {
 }
 
 impl Model for Network {
-    fn logits(&self, mut batch: Batch) -> Tensor<2> {
-        let is_training = self.head.linear().weight.val().is_autodiff();
-        let step = std::mem::take(&mut batch.step);
-        if let Some(backbone) = &self.backbone {
-            batch = backbone.features(batch.pictures()).into();
-        }
-        self.head.logits(Layer::forward_all(&self.layers, batch, &step, is_training))
+    fn logits(&self, batch: Batch) -> Tensor<2> {
+        self.head.logits(self.features(batch))
     }
 
     /// A backbone's steps are long enough without, and copy constants from the CPU.

@@ -2,6 +2,17 @@
 
 use serde::{Serialize, Serializer};
 
+/// A second class with this share of the first's probability makes a near tie: 40% beside 60%.
+const NEAR_TIE: f32 = 2.0 / 3.0;
+
+/// What a model makes of one picture, before any name is put to it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Answer {
+    /// In the order of the model's classes.
+    pub probabilities: Vec<f32>,
+    pub is_unfamiliar: bool,
+}
+
 /// Serializes as the JSON that every interface gives.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Prediction {
@@ -12,16 +23,28 @@ pub struct Prediction {
     /// Every class with its probability, in the model's order.
     #[serde(serialize_with = "as_map")]
     pub probabilities: Vec<(String, f32)>,
+    /// Whether the picture is unlike all the training pictures, so that no class may be right.
+    pub unfamiliar: bool,
+    /// A class that is nearly as likely as the label.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub near_tie: Option<String>,
 }
 
 impl Prediction {
-    pub fn new(path: String, classes: &[String], probabilities: &[f32]) -> Self {
+    pub fn new(path: String, classes: &[String], answer: &Answer) -> Self {
+        let Answer { probabilities, is_unfamiliar } = answer;
         let best = likeliest(probabilities);
+        let mut others = probabilities.clone();
+        others[best] = 0.0;
+        let second = likeliest(&others);
         Self {
             path,
             label: classes[best].clone(),
             probability: probabilities[best],
             probabilities: classes.iter().cloned().zip(probabilities.iter().copied()).collect(),
+            unfamiliar: *is_unfamiliar,
+            near_tie: (others[second] > NEAR_TIE * probabilities[best])
+                .then(|| classes[second].clone()),
         }
     }
 

@@ -23,7 +23,7 @@ pub fn read_all<const D: usize>(tensors: Vec<Tensor<D>>) -> Result<Vec<Vec<f32>>
     Ok(read.map_err(failure)?.iter().map(|data| data.iter().collect()).collect())
 }
 
-/// Waits for the device to epilogue, and says if anything went wrong on it.
+/// Waits for the device to finish, and says if anything went wrong on it.
 pub fn check_device(device: &Device) -> Result<()> {
     let finished = device.sync();
     report_fault(device)?;

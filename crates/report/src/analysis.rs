@@ -4,15 +4,16 @@ use image::ImageFormat;
 use minijinja::{Value, context};
 
 use crate::confusion::Confusion;
-use crate::picture::{at_most, data_url};
-use crate::{Error, Picture, Score};
+use crate::picture::data_url;
+use crate::{Error, Picture, Score, heat};
 
-/// How many mistakes a page shows.
+/// How many mistakes a page shows at first, how many have a picture once it is unfolded, and how many it names.
 pub const MISTAKES_SHOWN: usize = 24;
+pub const MISTAKES_PICTURED: usize = 144;
+pub const MISTAKES_LISTED: usize = 2000;
 
-/// Pictures up to this side are kept exactly and shown as sharp pixels; larger ones are photos.
-const PIXELATED_SIDE: u32 = 96;
-const PHOTO_SIDE: u32 = 224;
+const LARGE_SIDE: u32 = 224;
+const SMALL_SIDE: u32 = 64;
 
 /// Error analysis of one split.
 #[derive(Clone, Debug)]
@@ -30,7 +31,9 @@ pub struct Analysis {
 /// A picture that the model got wrong.
 #[derive(Clone, Debug)]
 pub struct Mistake {
-    pub picture: Picture,
+    pub picture: Option<Picture>,
+    /// Where the model looked: the cells of a square grid, from 0 to 1.
+    pub heat: Option<Vec<f32>>,
     /// Where to find the picture: its file, or its index.
     pub name: String,
     pub truth: usize,
@@ -42,26 +45,28 @@ pub struct Mistake {
 impl Analysis {
     /// What `analysis.html` shows.
     pub(crate) fn view(&self) -> Result<Value, Error> {
-        let mistakes = (self.mistakes.iter().take(MISTAKES_SHOWN))
-            .map(|mistake| mistake.view(&self.classes))
-            .collect::<Result<Vec<_>, _>>()?;
+        let view = |(index, mistake): (usize, &Mistake)| {
+            mistake
+                .view(&self.classes, if index < MISTAKES_SHOWN { LARGE_SIDE } else { SMALL_SIDE })
+        };
+        let mistakes = self.mistakes.iter().enumerate().map(view).collect::<Result<Vec<_>, _>>()?;
         Ok(context! {
             split => self.split.as_str(),
             wrong => self.score.total.saturating_sub(self.score.correct),
-            confusion => Confusion::new(&self.classes, &self.confusion)?.view()?,
+            confusion => Confusion::new(&self.classes, &self.confusion)?.view(&self.score)?,
             mistakes,
+            shown => MISTAKES_SHOWN,
+            pictured => MISTAKES_PICTURED,
         })
     }
 }
 
 impl Mistake {
-    fn view(&self, classes: &[String]) -> Result<Value, Error> {
-        let image = at_most(PHOTO_SIDE, self.picture.to_image()?);
-        let pixelated = image.width().max(image.height()) <= PIXELATED_SIDE;
-        let format = if pixelated { ImageFormat::Png } else { ImageFormat::Jpeg };
+    fn view(&self, classes: &[String], side: u32) -> Result<Value, Error> {
+        let heat = |cells: &Vec<f32>| data_url(&heat::layer(cells), ImageFormat::Png);
         Ok(context! {
-            url => data_url(&image, format)?,
-            pixelated,
+            picture => self.picture.as_ref().map(|picture| picture.view(side)).transpose()?,
+            heat => self.heat.as_ref().map(heat).transpose()?,
             name => self.name.as_str(),
             truth => class_name(classes, self.truth)?,
             predicted => class_name(classes, self.predicted)?,

@@ -1,6 +1,7 @@
 //! Line charts as SVG.
 
 use plotters::coord::Shift;
+use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
@@ -39,6 +40,8 @@ pub fn colour(index: usize) -> RGBColor {
 pub struct Curve {
     label: String,
     colour: RGBColor,
+    /// The lengths of a dash and of a gap, in pixels.
+    dashes: Option<[u32; 2]>,
     /// A step, and the value there.
     points: Vec<(usize, f64)>,
 }
@@ -48,8 +51,27 @@ impl Curve {
         Self {
             label: label.to_owned(),
             colour,
+            dashes: None,
             points: points.filter(|(_, value)| value.is_finite()).collect(),
         }
+    }
+
+    /// In the `index`th pattern, so that curves differ in print, and to colour-blind eyes.
+    pub fn dashed(self, index: usize) -> Self {
+        const PATTERNS: [Option<[u32; 2]>; 5] =
+            [None, Some([8, 4]), Some([2, 3]), Some([14, 3]), Some([4, 8])];
+        Self { dashes: PATTERNS[index % PATTERNS.len()], ..self }
+    }
+
+    /// A line through these `places`, in this curve's colour and pattern.
+    fn draw_line(&self, area: &Area, places: Vec<(i32, i32)>) -> Result<(), Error> {
+        let style = self.colour.stroke_width(2 * UNITS);
+        Ok(match self.dashes {
+            Some([dash, gap]) => {
+                area.draw(&DashedPathElement::new(places, dash * UNITS, gap * UNITS, style))
+            }
+            None => area.draw(&PathElement::new(places, style)),
+        }?)
     }
 }
 
@@ -143,11 +165,16 @@ impl Chart {
             plot.draw_series(DashedLineSeries::new(ends, 4 * UNITS, 4 * UNITS, style))?;
         }
         for curve in &self.curves {
-            let dot = if curve.points.len() <= DOTTED_POINTS { 3 } else { 0 };
             let places =
                 (curve.points.iter()).map(|&(step, value)| (step as f64, axis.position(value)));
-            let style = curve.colour.filled().stroke_width(2 * UNITS);
-            plot.draw_series(LineSeries::new(places, style).point_size(dot * UNITS))?;
+            let (left, top) = area.get_base_pixel();
+            let pixels = places.clone().map(|place| plot.backend_coord(&place));
+            curve.draw_line(area, pixels.map(|(x, y)| (x - left, y - top)).collect())?;
+            if curve.points.len() <= DOTTED_POINTS {
+                plot.draw_series(
+                    places.map(|at| Circle::new(at, 3 * UNITS, curve.colour.filled())),
+                )?;
+            }
         }
         Ok(())
     }
@@ -167,13 +194,13 @@ struct Legend<'a> {
 impl<'a> Legend<'a> {
     const MARGIN: u32 = 12;
     const ROW: u32 = 20;
-    const SWATCH: u32 = 16;
+    const SWATCH: u32 = 32;
     /// The viewer chooses the font, so this is a generous guess at a letter's width.
     const LETTER: u32 = 8;
 
     fn new(curves: &'a [Curve], width: u32) -> Self {
         let longest = curves.iter().map(|curve| curve.label.len()).max().unwrap_or(0);
-        let column_width = 2 * Self::SWATCH + Self::LETTER * longest as u32;
+        let column_width = Self::SWATCH + 16 + Self::LETTER * longest as u32;
         Self { curves, column_width, columns: ((width - Self::MARGIN) / column_width).max(1) }
     }
 
@@ -187,8 +214,7 @@ impl<'a> Legend<'a> {
             let left = Self::MARGIN + index % self.columns * self.column_width;
             let middle = Self::MARGIN + index / self.columns * Self::ROW;
             let at = |offset: u32| (((left + offset) * UNITS) as i32, (middle * UNITS) as i32);
-            let swatch = curve.colour.stroke_width(3 * UNITS);
-            area.draw(&PathElement::new([at(0), at(Self::SWATCH)], swatch))?;
+            curve.draw_line(area, vec![at(0), at(Self::SWATCH)])?;
             area.draw_text(&curve.label, &style, at(Self::SWATCH + 6))?;
         }
         Ok(())

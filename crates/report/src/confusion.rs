@@ -1,4 +1,4 @@
-//! The confusion matrix, and the scores that follow from it.
+//! The confusion matrix.
 
 use std::cmp::Reverse;
 
@@ -7,8 +7,8 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 use serde::Serialize;
 
-use crate::Error;
 use crate::picture::{at_most, data_url};
+use crate::{Error, Score};
 
 /// Up to this many classes the matrix fits a screen as a table; beyond, a picture leads.
 const TABLE_CLASSES: usize = 20;
@@ -35,16 +35,6 @@ struct MixUp<'a> {
     truth: &'a str,
     predicted: &'a str,
     count: usize,
-}
-
-#[derive(Serialize)]
-struct ClassScore<'a> {
-    name: &'a str,
-    pictures: usize,
-    /// Absent for a class that was never answered.
-    precision: Option<f64>,
-    /// Absent for a class with no pictures.
-    recall: Option<f64>,
 }
 
 impl<'a> Confusion<'a> {
@@ -74,14 +64,11 @@ impl<'a> Confusion<'a> {
         })
     }
 
-    pub fn view(&self) -> Result<Value, Error> {
+    pub fn view(&self, score: &Score) -> Result<Value, Error> {
         let side = self.classes.len();
         let many = side > TABLE_CLASSES;
-        let mut scores: Vec<_> = (0..side).map(|class| self.class_score(class)).collect();
-        if many {
-            let recall = |score: &ClassScore| score.recall.unwrap_or(f64::INFINITY);
-            scores.sort_by(|a, b| recall(a).total_cmp(&recall(b)));
-        }
+        let all = score.per_class.iter().map(|(name, &class)| (name.as_str(), class));
+        let scores = if many { score.weakest_classes() } else { all.collect() };
         Ok(context! {
             classes => Serde(self.classes),
             many,
@@ -92,22 +79,11 @@ impl<'a> Confusion<'a> {
         })
     }
 
-    fn class_score(&self, class: usize) -> ClassScore<'a> {
-        let right = self.counts[class][class];
-        let answered = self.counts.iter().map(|row| row[class]).sum();
-        ClassScore {
-            name: &self.classes[class],
-            pictures: self.totals[class],
-            precision: share(right, answered),
-            recall: share(right, self.totals[class]),
-        }
-    }
-
     /// How strongly to colour a cell, from 0 to 1.
     ///
     /// The cube root of its share of the row: a good model's mistakes are rare, and must still show.
     fn strength(&self, truth: usize, predicted: usize) -> f64 {
-        share(self.counts[truth][predicted], self.totals[truth]).map_or(0.0, f64::cbrt)
+        (self.counts[truth][predicted] as f64 / self.totals[truth].max(1) as f64).cbrt()
     }
 
     /// Each cell as `[count, strength in percent]`.
@@ -130,28 +106,5 @@ impl<'a> Confusion<'a> {
             Rgba([red, green, blue, (strength * 255.0) as u8])
         });
         data_url(&at_most(OVERVIEW_SIDE, image.into()), ImageFormat::Png)
-    }
-}
-
-fn share(part: usize, whole: usize) -> Option<f64> {
-    (whole > 0).then(|| part as f64 / whole as f64)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn precision_reads_a_column_and_recall_a_row() {
-        let classes = ["a", "b", "c"].map(String::from);
-        let counts = [vec![3, 1, 0], vec![3, 7, 0], vec![0, 2, 0]];
-        let confusion = Confusion::new(&classes, &counts).unwrap();
-        let scores = [0, 1, 2].map(|class| confusion.class_score(class));
-        assert_eq!(
-            scores.map(|score| (score.precision, score.recall)),
-            [(Some(0.5), Some(0.75)), (Some(0.7), Some(0.7)), (None, Some(0.0))]
-        );
-        let commonest = &confusion.mix_ups[0];
-        assert_eq!((commonest.truth, commonest.predicted), ("b", "a"));
     }
 }

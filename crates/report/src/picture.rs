@@ -4,8 +4,12 @@ use std::io::Cursor;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::{DynamicImage, GrayImage, ImageFormat, RgbImage};
+use minijinja::{Value, context};
 
 use crate::Error;
+
+/// Pictures up to this side are kept exactly and shown as sharp pixels; larger ones are photos.
+const PIXELATED_SIDE: usize = 96;
 
 /// A grey or colour picture, a byte per value, in height, width, channel order.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,6 +22,13 @@ pub struct Picture {
 }
 
 impl Picture {
+    /// For a page, at no more than `side` pixels.
+    pub(crate) fn view(&self, side: u32) -> Result<Value, Error> {
+        let pixelated = self.width.max(self.height) <= PIXELATED_SIDE.min(side as usize);
+        let format = if pixelated { ImageFormat::Png } else { ImageFormat::Jpeg };
+        Ok(context! { url => data_url(&at_most(side, self.to_image()?), format)?, pixelated })
+    }
+
     pub(crate) fn to_image(&self) -> Result<DynamicImage, Error> {
         self.checked_image().ok_or(Error::PictureShape {
             width: self.width,
@@ -47,10 +58,10 @@ pub fn encode(image: &DynamicImage, format: ImageFormat) -> Result<Vec<u8>, Erro
 }
 
 /// A picture as an address that holds the picture itself, so that a page needs no other file.
-pub fn data_url(image: &DynamicImage, format: ImageFormat) -> Result<minijinja::Value, Error> {
+pub fn data_url(image: &DynamicImage, format: ImageFormat) -> Result<Value, Error> {
     let mut url = format!("data:{};base64,", format.to_mime_type());
     BASE64_STANDARD.encode_string(encode(image, format)?, &mut url);
-    Ok(minijinja::Value::from_safe_string(url))
+    Ok(Value::from_safe_string(url))
 }
 
 /// The picture itself, or a copy shrunk to `side` pixels on its longer side.

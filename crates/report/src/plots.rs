@@ -2,7 +2,7 @@
 
 use plotters::style::{RGBColor, WHITE};
 
-use purr_metrics::SolvedHead;
+use purr_metrics::HeadSummary;
 
 use crate::axis::Quantity;
 use crate::chart::{Chart, Curve, GREY, colour};
@@ -19,8 +19,8 @@ pub fn cost_plot(runs: &[Metrics]) -> Result<String, Error> {
     chart.svg(720, 400, Some(WHITE))
 }
 
-/// A solved head takes no steps, so it is drawn against the number of pictures that it learns from.
-pub fn learning_curve(head: &SolvedHead, quantity: Quantity) -> Chart {
+/// A head on a backbone is drawn against the number of pictures that it learns from.
+pub fn learning_curve(head: &HeadSummary, quantity: Quantity) -> Chart {
     let points = head.learning_curve.iter().map(|point| match quantity {
         Quantity::Cost => (point.pictures, point.cost),
         Quantity::Accuracy => (point.pictures, point.accuracy),
@@ -46,11 +46,12 @@ pub fn compared_accuracies(runs: &[Metrics], validated: bool) -> Chart {
 pub fn costs(run: &Metrics) -> Chart {
     // A small batch's cost is noisy, so the mean over each epoch is drawn on top of it.
     let in_batches = run.history.iter().any(|epoch| epoch.step > epoch.epoch);
+    let training = if run.label_smoothing > 0.0 { "training, smoothed" } else { "training" };
     let mut curves = if in_batches {
-        let mean = per_epoch(run, "training", colour(0), |epoch| Some(epoch.train_cost));
+        let mean = per_epoch(run, training, colour(0), |epoch| Some(epoch.train_cost));
         vec![step_costs(run, "one batch", GREY), mean]
     } else {
-        vec![step_costs(run, "training", colour(0))]
+        vec![step_costs(run, training, colour(0))]
     };
     curves.push(per_epoch(run, "validation", colour(1), |epoch| epoch.validation_cost));
     Chart::new(Quantity::Cost, run.steps, curves).marking(kept_early(run))
@@ -78,13 +79,19 @@ fn curve_per_run(
 ) -> Vec<Curve> {
     let labelled = |(index, run): (usize, &Metrics)| {
         let label = format!("learning rate {}", number(run.learning_rate));
-        curve(run, &label, colour(index))
+        curve(run, &label, colour(index)).dashed(index)
     };
     runs.iter().enumerate().map(labelled).collect()
 }
 
 fn step_costs(run: &Metrics, label: &str, colour: RGBColor) -> Curve {
-    Curve::new(label, colour, run.costs.iter().map(|cost| (cost.step, cost.cost)))
+    let recorded = run.costs.iter().map(|cost| (cost.step, cost.cost));
+    // With full batches an epoch is one step, so the last one's cost ends the same curve.
+    let last = run.history.last().filter(|last| last.step == last.epoch);
+    let last = last.map(|last| (last.step - 1, last.train_cost));
+    let is_unrecorded =
+        |&(step, _): &(usize, f64)| run.costs.last().is_some_and(|cost| cost.step < step);
+    Curve::new(label, colour, recorded.chain(last.filter(is_unrecorded)))
 }
 
 fn per_epoch(

@@ -4,11 +4,12 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value, escape_formatter};
 
 use crate::Error;
-use crate::text::{duration, number, percent, printable, thousands};
+use crate::text::{count, duration, number, percent, printable, thousands};
 
 fn source(name: &str) -> Option<&'static str> {
     Some(match name {
         "analysis.html" => include_str!("../templates/analysis.html"),
+        "check.html" => include_str!("../templates/check.html"),
         "eval.html" => include_str!("../templates/eval.html"),
         "page.html" => include_str!("../templates/page.html"),
         "result.html" => include_str!("../templates/result.html"),
@@ -30,6 +31,7 @@ pub fn render(name: &str, context: Value) -> Result<String, Error> {
         }
         _ => escape_formatter(out, state, value),
     });
+    environment.add_function("count", count);
     environment.add_filter("duration", duration);
     environment.add_filter("number", number);
     environment.add_filter("percent", percent);

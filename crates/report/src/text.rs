@@ -44,6 +44,11 @@ pub fn thousands(count: usize) -> String {
     }
 }
 
+/// `1 copy`, or `1,200 copies`.
+pub fn count(amount: usize, one: &str, many: &str) -> String {
+    format!("{} {}", thousands(amount), if amount == 1 { one } else { many })
+}
+
 /// A number to four significant digits, with an exponent only where it is very large or small.
 pub fn number(value: f64) -> String {
     let rounded: f64 = format!("{value:.3e}").parse().unwrap_or(value);

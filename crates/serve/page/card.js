@@ -25,6 +25,13 @@ function row([name, probability]) {
   return item;
 }
 
+// The headline, its probability, and why there is none.
+function verdict({ label, probability, unfamiliar, near_tie }) {
+  if (unfamiliar) return ["None of these", "", "It is unlike the training pictures, so these shares mean little."];
+  if (near_tie !== undefined) return [`${label} or ${near_tie}`, "", "It is a near tie."];
+  return [label, percent(probability), ""];
+}
+
 export class Card {
   element = fromTemplate("card");
   #latest = null;
@@ -40,18 +47,22 @@ export class Card {
   async classify(picture) {
     this.#latest = picture;
     this.#part(".given img").src = URL.createObjectURL(picture);
-    const { prediction, seen, error } = await inspect(picture);
+    const { prediction, seen, heat, error } = await inspect(picture);
     // A drawing changes while its answer is on the way.
     if (picture !== this.#latest) return;
 
     this.#part(".error").textContent = error ?? "";
     this.#part(".error").hidden = !error;
-    this.#part(".verdict").hidden = this.#part(".seen").hidden = Boolean(error);
+    for (const part of [".verdict", ".doubt", ".seen", ".looked"]) this.#part(part).hidden = Boolean(error);
     this.#rank(prediction?.probabilities ?? {});
     if (error) return;
-    this.#part(".seen img").src = seen;
-    this.#part(".label").textContent = prediction.label;
-    this.#part(".probability").textContent = percent(prediction.probability);
+    this.#part(".seen img").src = this.#part(".under").src = seen;
+    this.#part(".heat").src = heat;
+    const [label, probability, doubt] = verdict(prediction);
+    this.#part(".label").textContent = label;
+    this.#part(".probability").textContent = probability;
+    this.#part(".doubt").textContent = doubt;
+    this.element.classList.toggle("unfamiliar", prediction.unfamiliar);
   }
 
   #rank(probabilities) {

@@ -58,7 +58,7 @@ function describe({ title, classes }) {
   byId("title").textContent = title;
   const unnamed = classes.length - CLASSES_NAMED;
   const names = classes.slice(0, CLASSES_NAMED).join(", ") + (unnamed > 0 ? ` and ${unnamed} more` : "");
-  byId("classes").textContent = `Whatever it is shown, it answers with one of: ${names}`;
+  byId("classes").textContent = `Its classes: ${names}`;
 }
 
 acceptFiles();

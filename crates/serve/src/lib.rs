@@ -22,14 +22,22 @@ pub trait Classifier: Send + Sync + 'static {
     /// Classifies the contents of a picture file, or says why it cannot.
     ///
     /// This may block and take much memory: the server runs only a few calls at once.
-    fn classify(&self, file_bytes: &[u8]) -> Result<Answer, String>;
+    fn classify(&self, file_bytes: &[u8], with_views: bool) -> Result<Answer, String>;
 }
 
 /// What a model makes of one picture.
 #[derive(Clone, Debug)]
 pub struct Answer {
-    /// `{"path", "label", "probability", "probabilities": {class: p}}`, as `predict --json` prints.
+    /// As `predict --json` prints it.
     pub prediction: serde_json::Value,
+    pub views: Option<Views>,
+}
+
+/// What the page shows beside a prediction.
+#[derive(Clone, Debug)]
+pub struct Views {
     /// The picture after preprocessing.
     pub seen_png: Vec<u8>,
+    /// To lay over that. It shades all but where the model looked.
+    pub heat_png: Vec<u8>,
 }

@@ -16,7 +16,7 @@ use tokio::task::spawn_blocking;
 use crate::guard::guard;
 use crate::refusal::Refusal;
 use crate::upload::Upload;
-use crate::{Answer, Classifier};
+use crate::{Answer, Classifier, Views};
 
 /// A decoded photo can take hundreds of megabytes, so few are classified at once.
 const MOST_AT_ONCE: usize = 4;
@@ -57,25 +57,27 @@ fn embedded(kind: &str, text: &'static str) -> MethodRouter<Model> {
 }
 
 async fn predict(State(model): State<Model>, request: Request) -> Result<Json<Value>, Refusal> {
-    Ok(Json(model.classify(request).await?.prediction))
+    Ok(Json(model.classify(request, false).await?.prediction))
 }
 
-/// The prediction together with what the model saw, for the page.
+/// The prediction together with what the model saw and where it looked, for the page.
 async fn inspect(State(model): State<Model>, request: Request) -> Result<Json<Value>, Refusal> {
-    let answer = model.classify(request).await?;
-    let seen = format!("data:image/png;base64,{}", BASE64_STANDARD.encode(answer.seen_png));
-    Ok(Json(json!({ "prediction": answer.prediction, "seen": seen })))
+    let Answer { prediction, views } = model.classify(request, true).await?;
+    let Views { seen_png, heat_png } = views.ok_or(Refusal::Crashed)?;
+    let [seen, heat] = [seen_png, heat_png]
+        .map(|png| format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png)));
+    Ok(Json(json!({ "prediction": prediction, "seen": seen, "heat": heat })))
 }
 
 impl Model {
-    async fn classify(self, request: Request) -> Result<Answer, Refusal> {
+    async fn classify(self, request: Request, with_views: bool) -> Result<Answer, Refusal> {
         let upload = Upload::receive(request).await?;
         let turn = self.turns.acquire_owned().await;
         let work = spawn_blocking(move || {
             // The turn lasts as long as the work, even if the client hangs up.
             let _turn = turn;
             let picture = Handle::current().block_on(upload.into_picture())?;
-            self.classifier.classify(&picture).map_err(Refusal::Unreadable)
+            self.classifier.classify(&picture, with_views).map_err(Refusal::Unreadable)
         });
         work.await.map_err(|_| Refusal::Crashed)?
     }

@@ -71,6 +71,10 @@ pub enum DataProblem {
     MixedSizes,
     #[error("has no picture that can be scored. Check the path")]
     NothingToScore,
+    #[error("has no class \"{class}\" to set a recall for. Name one of: {known}")]
+    NoSuchClass { class: String, known: String },
+    #[error("has no held-out picture of \"{0}\" to set a recall by. Add more of that class")]
+    NoneHeldOut(String),
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use purr_metrics::{Cost, Epoch, LayerSummary, SolvedHead};
+use purr_metrics::{Cost, Epoch, LayerSummary};
 use purr_pictures::Watcher;
 
 #[non_exhaustive]
@@ -34,7 +34,11 @@ pub enum Event<'a> {
         coordinates: usize,
         pixels: usize,
     },
-    Solved(&'a SolvedHead),
+    /// A ridge head has its features and its penalty.
+    Solved {
+        features: &'a str,
+        penalty: f64,
+    },
     /// The head has learned, and the backbone is about to.
     FineTuning,
     /// The loop has made `done` of its `total` steps.

@@ -6,13 +6,19 @@
 
 mod adapters;
 mod backend;
+mod calibrate;
+mod copies;
+mod cross_validate;
 mod device;
 mod error;
 mod evaluate;
+mod evaluation;
 mod events;
 mod examples;
+mod familiar;
 mod features;
 mod fit;
+mod groups;
 pub mod pretrained;
 mod recipe;
 mod ridge;
@@ -23,12 +29,16 @@ pub use adapters::{Adapter, adapters};
 pub use backend::Backend;
 pub use device::Processor;
 pub use error::{DataProblem, DeviceProblem, Error, FolderProblem, Phase, Result};
-pub use evaluate::{Evaluation, evaluate};
+pub use evaluate::evaluate;
+pub use evaluation::Evaluation;
 pub use events::{Event, Observer};
 pub use examples::{Examples, InputShape, Inputs, ScaledPixels, StreamedPictures, class_counts};
 pub use fit::{CheckpointFile, Fitted, Lesson, Targets, cross_entropy, fit};
 pub use recipe::{
     Augment, BatchSize, FineTune, HeadKind, OptimizerKind, Overrides, PictureFit, Precision,
-    Recipe, SETTINGS, Schedule, Setting, built_in_names,
+    Recall, Recipe, SETTINGS, Schedule, Setting, built_in_names,
 };
-pub use run::{Request, Run, Scored, Source, picture_of, score, sweep, train};
+pub use run::{
+    Checked, Request, Run, Scored, SeenPictures, Source, Sweep, check, picture_of, score, sweep,
+    train,
+};

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use purr_train::SeenPictures;
 
 use crate::common::Common;
 use crate::console::Console;
@@ -20,7 +21,7 @@ pub struct Eval {
     model: PathBuf,
     /// A named set, a file or a folder. Its test split is scored, if it has one
     data: String,
-    /// Also write a page with the confusion matrix and the worst mistakes
+    /// Also write a page with the confusion matrix and the mistakes
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
     #[command(flatten)]
@@ -30,22 +31,21 @@ pub struct Eval {
 impl Eval {
     pub fn run(self, common: &Common) -> Result<()> {
         let classifier = super::load_model(&self.model, common)?;
-        let scored =
-            purr_train::score(&classifier, &self.arrays.source(&self.data), &Console::new(false))?;
+        let (seen, data) = (SeenPictures::of_model(&self.model)?, self.arrays.source(&self.data));
+        let scored = purr_train::score(&classifier, seen.as_ref(), &data, &Console::new(false))?;
         if let Some(path) = &self.report {
             let page = purr_report::eval_page(
                 &self.model.display().to_string(),
                 &self.data,
                 &scored.analysis(&classifier)?,
+                &scored.warnings,
             )?;
             files::write(path, Kind::EvalPage, page)?;
         }
-        match common.json {
-            true => output::json(&scored.score),
-            false => Ok(output::score(
-                &(scored.split[..1].to_uppercase() + &scored.split[1..]),
-                &scored.score,
-            )?),
+        if common.json {
+            return output::json(&scored.score);
         }
+        output::score(scored.split, &scored.score)?;
+        Ok(output::score_details(scored.split, &scored.score)?)
     }
 }

@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod check;
 mod devices;
 mod eval;
 mod export;
@@ -45,6 +46,8 @@ pub enum Command {
     Train(train::Train),
     /// Train at several learning rates, and compare them
     Sweep(sweep::Sweep),
+    /// Find wrong labels, copies, outliers and unreadable files in a data set
+    Check(check::Check),
     /// Score a model on labelled data
     Eval(eval::Eval),
     /// Classify pictures
@@ -68,6 +71,7 @@ impl Command {
         match self {
             Self::Train(command) => command.run(common),
             Self::Sweep(command) => command.run(common),
+            Self::Check(command) => command.run(common),
             Self::Eval(command) => command.run(common),
             Self::Predict(command) => command.run(common),
             Self::Show(command) => command.run(common),

@@ -5,9 +5,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use purr_data::{Pictures, find_pictures, is_picture};
-use purr_models::{Classifier, Prediction};
-use purr_train::Observer;
+use purr_data::{Pictures, find_pictures, is_picture, write_atomically};
+use purr_models::{Answer, Classifier, Prediction, likeliest};
+use purr_train::{Event, Observer, picture_of};
 
 use crate::common::Common;
 use crate::console::Console;
@@ -38,6 +38,9 @@ pub struct Predict {
     /// Save each picture as the model saw it, as a PNG in this folder
     #[arg(long, value_name = "DIR")]
     save_input: Option<PathBuf>,
+    /// Save each picture with all but where the model looked in shadow, as a PNG in this folder
+    #[arg(long, value_name = "DIR")]
+    heat_map: Option<PathBuf>,
     #[command(flatten)]
     arrays: ArrayFlags,
 }
@@ -53,7 +56,7 @@ impl Predict {
         let classifier = super::load_model(&self.model, common)?;
         let console = Console::new(false);
         let observer: &dyn Observer = &console;
-        let (mut table, mut failures) = (Vec::new(), 0);
+        let (mut table, mut failures, mut unfamiliar) = (Vec::new(), 0, 0);
         let mut fail = |error: anyhow::Error| {
             failures += 1;
             console.around_bar(|| output::error(&error))
@@ -72,25 +75,29 @@ impl Predict {
             classifier.classify_all(
                 &pictures,
                 &observer.progress(),
-                |index, probabilities| -> Result<()> {
-                    let probabilities = match probabilities {
-                        Ok(probabilities) => probabilities,
+                |index, answer| -> Result<()> {
+                    let answer = match answer {
+                        Ok(answer) => answer,
                         Err(unreadable) => return Ok(fail(unreadable.into())?),
                     };
-                    if let Some(folder) = &self.save_input {
-                        save_input(&classifier, &pictures.select(&[index]), folder)?;
-                    }
+                    self.save_views(&classifier, &pictures.select(&[index]), &answer)?;
                     if self.csv {
-                        table.push((pictures.name(index), probabilities.to_vec()));
+                        unfamiliar += usize::from(answer.is_unfamiliar);
+                        table.push((pictures.name(index), answer.probabilities));
                         return Ok(());
                     }
                     let prediction =
-                        Prediction::new(pictures.name(index), classifier.classes(), probabilities);
+                        Prediction::new(pictures.name(index), classifier.classes(), &answer);
                     console.around_bar(|| {
                         self.print(prediction, truths.as_ref().map(|truths| &truths[index]), common)
                     })
                 },
             )?;
+        }
+        if unfamiliar > 0 {
+            observer.on(Event::Warning(&format!(
+                "{unfamiliar} of the pictures are unlike the training ones, so no class may be right; --json says which"
+            )));
         }
         drop(console);
         if self.csv {
@@ -114,10 +121,7 @@ impl Predict {
         let mut group = Group { pictures: Pictures::from_files(files), truths: None };
         if group.pictures.is_empty() {
             let dataset = self.arrays.source(path.to_string_lossy()).open(observer)?;
-            dataset
-                .warnings
-                .iter()
-                .for_each(|warning| observer.on(purr_train::Event::Warning(warning)));
+            dataset.warnings.iter().for_each(|warning| observer.on(Event::Warning(warning)));
             let split = dataset
                 .held_out()
                 .with_context(|| format!("{} holds no pictures. Check the path", path.display()))?;
@@ -146,21 +150,50 @@ impl Predict {
                 None => prediction,
             });
         }
-        let prediction = prediction.top(self.top.map_or(1, NonZeroUsize::get));
-        let classes = prediction
-            .probabilities
-            .iter()
-            .map(|(class, probability)| format!("{class} {}", percent((*probability).into())));
+        let path = prediction.path.clone();
         let truth = truth.map(|truth| format!(" (labelled {truth})")).unwrap_or_default();
-        Ok(say!("{}: {}{truth}", prediction.path, classes.collect::<Vec<_>>().join(", "))?)
+        let ranked = |count| {
+            let classes = prediction.clone().top(count).probabilities.into_iter();
+            let classes =
+                classes.map(|(class, share)| format!("{class} {}", percent(share.into())));
+            classes.collect::<Vec<_>>().join(", ")
+        };
+        let count = self.top.map_or(1, NonZeroUsize::get);
+        let verdict = match (prediction.unfamiliar, self.top, &prediction.near_tie) {
+            (true, None, _) => "none of these; it is unlike the training pictures".into(),
+            (true, Some(_), _) => format!("none of these; if it must be one: {}", ranked(count)),
+            (false, _, Some(_)) => format!("{} (a near tie)", ranked(count.max(2))),
+            (false, _, None) => ranked(count),
+        };
+        Ok(say!("{path}: {verdict}{truth}")?)
+    }
+
+    /// What the model saw of one `picture`, and where it looked, if those were asked for.
+    fn save_views(
+        &self,
+        classifier: &Classifier,
+        picture: &Pictures,
+        answer: &Answer,
+    ) -> Result<()> {
+        if self.save_input.is_none() && self.heat_map.is_none() {
+            return Ok(());
+        }
+        let seen = picture.prepare(classifier.preparation(), &|_, _, _| ())?.whole()?;
+        if let Some(folder) = &self.save_input {
+            write_atomically(&new_png(picture, folder), &seen.png(0))?;
+        }
+        if let Some(folder) = &self.heat_map {
+            let heat = classifier.heat_map(&seen, likeliest(&answer.probabilities))?;
+            let png = purr_report::heat_picture(&picture_of(&seen, 0), &heat.cells)?;
+            write_atomically(&new_png(picture, folder), &png)?;
+        }
+        Ok(())
     }
 }
 
-/// Never replaces a file, which could be the original or another picture of the same name.
-fn save_input(classifier: &Classifier, picture: &Pictures, folder: &Path) -> Result<()> {
-    let seen = picture.prepare(classifier.preparation(), &|_, _, _| ())?.pixels;
+/// Never the name of a file, which could be the original or another picture of the same name.
+fn new_png(picture: &Pictures, folder: &Path) -> PathBuf {
     let name = PathBuf::from(picture.name(0));
-    ensure!(!seen.is_empty(), "{} changed while it was being read. Try again", name.display());
     // A picture in an array is named as `file.h5#12`, and needs its number.
     let stem = if picture.shape().is_some() { name.file_name() } else { name.file_stem() }
         .unwrap_or_default()
@@ -168,6 +201,5 @@ fn save_input(classifier: &Classifier, picture: &Pictures, folder: &Path) -> Res
     let candidates = (1..).map(|copy| {
         folder.join(if copy == 1 { format!("{stem}.png") } else { format!("{stem}-{copy}.png") })
     });
-    let path = candidates.into_iter().find(|path| !path.exists()).unwrap_or_default();
-    Ok(purr_data::write_atomically(&path, &seen.png(0))?)
+    candidates.into_iter().find(|path| !path.exists()).unwrap_or_default()
 }

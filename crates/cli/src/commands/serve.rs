@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use purr_models::{Classifier, Prediction};
-use purr_serve::{Answer, Server};
+use purr_models::{Classifier, Prediction, likeliest};
+use purr_serve::{Answer, Server, Views};
 use serde_json::json;
 
 use crate::common::Common;
@@ -50,16 +50,21 @@ impl purr_serve::Classifier for Served {
         self.0.preparation().shape.channels == 1
     }
 
-    fn classify(&self, file_bytes: &[u8]) -> Result<Answer, String> {
+    fn classify(&self, file_bytes: &[u8], with_views: bool) -> Result<Answer, String> {
         let answer = || -> Result<Answer> {
             let pixels = purr_data::prepare_encoded(UPLOAD, file_bytes, self.0.preparation())?;
-            let prediction =
-                Prediction::new(UPLOAD.into(), self.0.classes(), &self.0.probabilities(&pixels)?);
+            let answer = self.0.answers(&pixels)?.remove(0);
+            let views = || -> Result<Views> {
+                let heat = self.0.heat_map(&pixels, likeliest(&answer.probabilities))?;
+                Ok(Views {
+                    seen_png: pixels.png(0),
+                    heat_png: purr_report::heat_layer(&heat.cells)?,
+                })
+            };
+            let prediction = Prediction::new(UPLOAD.into(), self.0.classes(), &answer);
             // Through text, so that each probability has the digits that `predict` prints.
-            Ok(Answer {
-                prediction: serde_json::to_string(&prediction)?.parse()?,
-                seen_png: pixels.png(0),
-            })
+            let prediction = serde_json::to_string(&prediction)?.parse()?;
+            Ok(Answer { prediction, views: with_views.then(views).transpose()? })
         };
         answer().map_err(|error| error.to_string())
     }

@@ -1,7 +1,8 @@
 //! `purr sweep`
 
 use anyhow::Result;
-use purr_report::Score;
+use purr_report::{Metrics, Score};
+use serde_json::json;
 
 use crate::common::Common;
 use crate::console::Console;
@@ -29,11 +30,18 @@ impl Sweep {
         let console = Console::new(false);
         console.catch_interrupts()?;
         let request = self.flags.into_request(None, common)?;
-        let (folder, runs) = purr_train::sweep(&request, &self.lr, &console)
-            .map_err(|error| console.explain(error))?;
+        let purr_train::Sweep { folder, runs, diverged } =
+            purr_train::sweep(&request, &self.lr, &console)
+                .map_err(|error| console.explain(error))?;
         drop(console);
         if common.json {
-            return output::json(&runs);
+            let entry = |run: &Metrics| {
+                let mut entry = json!(run);
+                (entry["last_cost"], entry["rates_diverged"]) =
+                    (json!(run.last_cost()), json!(diverged));
+                entry
+            };
+            return output::json(&runs.iter().map(entry).collect::<Vec<_>>());
         }
 
         let cell = |score: Option<&Score>| {
@@ -43,13 +51,14 @@ impl Sweep {
         };
         say!("{:<10}{:>12}{:>23}{:>23}{:>23}", "Rate", "Last cost", "Train", "Validation", "Test")?;
         for run in &runs {
-            let (rate, cost) = (
-                format!("{:?}", run.learning_rate),
-                run.history.last().map_or(f64::NAN, |entry| entry.train_cost),
-            );
+            let (rate, cost) =
+                (format!("{:?}", run.learning_rate), run.last_cost().unwrap_or(f64::NAN));
             let [train, validation, test] =
                 [Some(&run.train), run.validation.as_ref(), run.test.as_ref()].map(cell);
             say!("{rate:<10}{cost:>12.6}{train:>23}{validation:>23}{test:>23}")?;
+        }
+        for run in diverged {
+            say!("{:<10} diverged by step {}", format!("{:?}", run.learning_rate), run.step)?;
         }
         if let Some(test) = runs.first().and_then(|run| run.test.as_ref()) {
             say!(
@@ -58,10 +67,7 @@ impl Sweep {
                 percent(test.baseline_accuracy)
             )?;
         }
-        match purr_report::best_run(&runs) {
-            Some(best) => say!("Best on validation: rate {:?}.", runs[best].learning_rate)?,
-            None => say!("To choose a rate fairly, add --validation 0.2.")?,
-        }
+        output::remark(&purr_report::sweep_verdict(&runs))?;
         Ok(say!("The runs, cost.svg and report.html are in {}", folder.display())?)
     }
 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::common::Common;
 use crate::console::Console;
 use crate::flags::TrainFlags;
-use crate::output::{self, percent, say};
+use crate::output::{self, say};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -36,34 +36,12 @@ impl Train {
         }
 
         say!("")?;
-        if let Some(tuning) = metrics.fine_tuning {
-            if let Some((frozen, tuned)) = tuning.frozen_accuracy.zip(tuning.tuned_accuracy) {
-                say!(
-                    "Held out, the frozen backbone scores {} and the fine-tuned one {}.",
-                    percent(frozen),
-                    percent(tuned)
-                )?;
-            }
-            say!("Kept the {} model.", if tuning.is_kept { "fine-tuned" } else { "frozen" })?;
-        } else if metrics.kept_step < metrics.steps {
-            say!(
-                "Kept the model of step {} of {}, which was best on validation.",
-                metrics.kept_step,
-                metrics.steps
-            )?;
+        metrics.scores().try_for_each(|(split, score)| output::score(split, score))?;
+        if let Some((split, score)) = metrics.scores().last() {
+            output::score_details(split, score)?;
         }
-        for (split, score) in [
-            ("Train", Some(&metrics.train)),
-            ("Validation", metrics.validation.as_ref()),
-            ("Test", metrics.test.as_ref()),
-        ] {
-            score.map_or(Ok(()), |score| output::score(split, score))?;
-        }
-        if metrics.head.is_some_and(|head| head.is_cross_validated) {
-            say!("Validation is of every training picture, each by a head that had not seen it.")?;
-            say!("Near-copies, such as frames of one video, make it too hopeful.")?;
-        }
-        let seconds = metrics.seconds.features + metrics.seconds.train;
+        purr_report::remarks(&metrics).iter().try_for_each(output::remark)?;
+        let seconds = metrics.seconds.total();
         Ok(say!(
             "\nTrained in {seconds:.2} s. The model and report.html are in {}",
             metrics.folder

@@ -93,6 +93,11 @@ impl BackboneConfig {
         self.columns_of(&self.features).last().map_or(0, |columns| columns.end)
     }
 
+    /// How many of those, from the first on, are its pooled output.
+    pub fn pooled_count(&self) -> usize {
+        self.columns_of(&FeatureSet::default())[0].end
+    }
+
     /// Where each part of `some` lies among its own features, the pooled output first.
     pub fn columns_of(&self, some: &FeatureSet) -> Vec<Range<usize>> {
         let widths = self.widths();

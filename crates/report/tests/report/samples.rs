@@ -10,14 +10,10 @@ pub fn names(names: &[&str]) -> Vec<String> {
     names.iter().map(|&name| name.to_owned()).collect()
 }
 
+/// Of pictures of which 66% are of the awkward class.
 pub fn score(correct: usize, total: usize) -> Score {
-    Score {
-        correct,
-        total,
-        accuracy: correct as f64 / total as f64,
-        baseline_class: AWKWARD.into(),
-        baseline_accuracy: 0.66,
-    }
+    let answers = (0..total).map(|index| (1, usize::from(index < correct)));
+    Score { baseline_accuracy: 0.66, ..Score::new(&names(&["dog", AWKWARD]), answers) }
 }
 
 /// A full-batch run with the given cost at every hundredth step.
@@ -43,6 +39,9 @@ pub fn run(learning_rate: f64, costs: &[f64]) -> Metrics {
         layers: vec![LayerSummary { name: "dense".into(), output: "1".into(), parameters: 12_289 }],
         learning_rate,
         steps: costs.len() * 100,
+        label_smoothing: 0.0,
+        recall: None,
+        doubts: None,
         span: None,
         head: None,
         fine_tuning: None,
@@ -70,7 +69,13 @@ pub fn noise(count: usize) -> Vec<u8> {
 
 pub fn mistake(side: usize) -> Mistake {
     Mistake {
-        picture: Picture { width: side, height: side, channels: 3, bytes: noise(side * side * 3) },
+        picture: Some(Picture {
+            width: side,
+            height: side,
+            channels: 3,
+            bytes: noise(side * side * 3),
+        }),
+        heat: None,
         name: "rex.jpg".into(),
         truth: 0,
         predicted: 1,
@@ -79,10 +84,11 @@ pub fn mistake(side: usize) -> Mistake {
 }
 
 pub fn analysis() -> Analysis {
+    let answers = [vec![(0, 0); 12], vec![(0, 1); 5], vec![(1, 0); 10], vec![(1, 1); 23]].concat();
     Analysis {
         split: "test".into(),
         classes: names(&["dog", AWKWARD]),
-        score: score(35, 50),
+        score: Score::new(&names(&["dog", AWKWARD]), answers.into_iter()),
         confusion: vec![vec![12, 5], vec![10, 23]],
         mistakes: vec![mistake(8)],
     }

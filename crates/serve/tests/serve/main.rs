@@ -25,6 +25,7 @@ fn inspect_adds_what_the_model_saw() {
     let answer = serve().0.post("/inspect", &[], b"abc").json();
     assert_eq!(answer["prediction"]["length"], 3);
     assert_eq!(answer["seen"], "data:image/png;base64,YWJj");
+    assert_eq!(answer["heat"], "data:image/png;base64,aG90");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
 
-use purr_serve::{Answer, Classifier, Server};
+use purr_serve::{Answer, Classifier, Server, Views};
 use serde_json::json;
 
 use crate::client::Client;
@@ -34,7 +34,7 @@ impl Classifier for ByteCounter {
         true
     }
 
-    fn classify(&self, file_bytes: &[u8]) -> Result<Answer, String> {
+    fn classify(&self, file_bytes: &[u8], with_views: bool) -> Result<Answer, String> {
         assert!(file_bytes != FATAL, "the test asked for a crash");
         if file_bytes == UNREADABLE {
             return Err("not a picture".into());
@@ -46,7 +46,8 @@ impl Classifier for ByteCounter {
         let sum: u64 = file_bytes.iter().map(|&byte| u64::from(byte)).sum();
         Ok(Answer {
             prediction: json!({"length": file_bytes.len(), "sum": sum}),
-            seen_png: file_bytes.to_vec(),
+            views: with_views
+                .then(|| Views { seen_png: file_bytes.to_vec(), heat_png: b"hot".into() }),
         })
     }
 }

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use purr_data::cache_folder;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::copies::Thumbnails;
+
 pub struct FeatureCache {
     /// `None` where the user has no cache folder.
     pub folder: Option<PathBuf>,
@@ -24,17 +26,19 @@ impl FeatureCache {
         Self { folder: None, width: 0 }
     }
 
-    /// An entry is the features and then their hash, so a half-written one is simply a miss.
-    pub fn get(&self, picture: u128) -> Option<Vec<f32>> {
-        let entry = fs::read(self.path_of(picture)?).ok()?;
-        let (features, hash) = entry.split_at_checked(self.width * size_of::<f32>())?;
-        (hash == xxh3_64(features).to_le_bytes()).then(|| bytemuck::pod_collect_to_vec(features))
+    /// An entry is the features, the thumbnail and their hash, so a half-written one is simply a miss.
+    pub fn get(&self, picture: u128) -> Option<(Vec<f32>, Vec<u8>)> {
+        let (entry, size) = (fs::read(self.path_of(picture)?).ok()?, self.width * size_of::<f32>());
+        let (contents, hash) = entry.split_at_checked(size + Thumbnails::SIZE)?;
+        let (features, thumbnail) = contents.split_at(size);
+        (hash == xxh3_64(contents).to_le_bytes())
+            .then(|| (bytemuck::pod_collect_to_vec(features), thumbnail.to_vec()))
     }
 
-    pub fn put(&self, picture: u128, features: &[f32]) {
+    pub fn put(&self, picture: u128, features: &[f32], thumbnail: &[u8]) {
         if let Some((folder, path)) = self.folder.as_ref().zip(self.path_of(picture)) {
-            let features: &[u8] = bytemuck::cast_slice(features);
-            let entry = [features, &xxh3_64(features).to_le_bytes()].concat();
+            let mut entry = [bytemuck::cast_slice(features), thumbnail].concat();
+            entry.extend(xxh3_64(&entry).to_le_bytes());
             let _ = fs::create_dir_all(folder).and_then(|()| fs::write(path, entry));
         }
     }

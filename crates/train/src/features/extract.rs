@@ -10,6 +10,7 @@ use purr_pictures::{Pictures, Pixels, Preparation, Watcher, close_gaps};
 
 use super::Features;
 use super::cache::FeatureCache;
+use crate::copies::Thumbnails;
 use crate::{Processor, Result};
 
 /// Pictures decoded at a time, for each thread: enough to keep it busy, in little memory.
@@ -58,11 +59,16 @@ impl Extractor {
             fingerprints.len() * width,
             &format!("the features of {} pictures", pictures.len()),
         )?;
+        let mut thumbnails = zeros(fingerprints.len() * Thumbnails::SIZE, "their thumbnails")?;
+        let mut keep = |index: usize, features: &[f32], thumbnail: &[u8]| {
+            values[index * width..][..width].copy_from_slice(features);
+            thumbnails[index * Thumbnails::SIZE..][..Thumbnails::SIZE].copy_from_slice(thumbnail);
+        };
         let mut missing = Vec::new();
-        for (index, (row, &picture)) in values.chunks_mut(width).zip(&fingerprints).enumerate() {
+        for (index, &picture) in fingerprints.iter().enumerate() {
             watcher.check()?;
             match self.cache.get(picture) {
-                Some(cached) => row.copy_from_slice(&cached),
+                Some((features, thumbnail)) => keep(index, &features, &thumbnail),
                 None => missing.push(index),
             }
         }
@@ -78,9 +84,11 @@ impl Extractor {
             for (&&index, &decoded) in readable.iter().zip(&prepared.decoded) {
                 fingerprints[index] = decoded;
             }
-            for (&index, row) in readable.into_iter().zip(features.chunks(width)) {
-                self.cache.put(fingerprints[index], row);
-                values[index * width..][..width].copy_from_slice(row);
+            let small = Thumbnails::of(&prepared.pixels)?;
+            for (at, (&index, row)) in readable.into_iter().zip(features.chunks(width)).enumerate()
+            {
+                self.cache.put(fingerprints[index], row, small.get(at));
+                keep(index, row, small.get(at));
             }
             skipped.extend(prepared.skipped.into_iter().map(|(at, error)| (indices[at], error)));
         }
@@ -88,7 +96,9 @@ impl Extractor {
         fingerprints.iter_mut().for_each(|picture| *picture ^= u128::from(self.weights));
         close_gaps(&mut values, width, &skipped);
         close_gaps(&mut fingerprints, 1, &skipped);
-        Ok((Features { values: values.into(), width, fingerprints }, skipped))
+        close_gaps(&mut thumbnails, Thumbnails::SIZE, &skipped);
+        let thumbnails = Thumbnails(thumbnails.into());
+        Ok((Features { values: values.into(), width, fingerprints, thumbnails }, skipped))
     }
 
     fn forward(&mut self, pixels: &Pixels) -> Result<Vec<f32>> {

@@ -7,6 +7,11 @@ use super::{HeadKind, Precision, Recipe};
 use crate::{Error, Result};
 
 impl Recipe {
+    /// Whether the run is scored on pictures that are neither learned from nor for testing.
+    pub(crate) fn has_held_out_answers(&self) -> bool {
+        self.validation > 0.0 || self.head == HeadKind::Ridge || self.cross_validate
+    }
+
     /// Names the first setting that is out of range or contradicts another.
     pub fn check(&self) -> Result<()> {
         let has_backbone = matches!(self.model, Architecture::Backbone(_));
@@ -60,6 +65,12 @@ impl Recipe {
                 is_ridge || self.penalty.is_none(),
                 "a penalty needs a ridge head; descent has weight decay",
             ),
+            (
+                self.recall.is_none() || self.has_held_out_answers(),
+                "a recall is set from held-out pictures: set validation to a share such as 0.2",
+            ),
+            (self.recall.is_none() || self.intercept, "a recall needs an intercept"),
+            (has_backbone || !self.cross_validate, "only a head on a backbone is cross-validated"),
             (!is_ridge || self.intercept, "a ridge head always has an intercept"),
             (
                 !has_backbone || !augment.is_on() || self.fine_tune.is_some(),
@@ -88,7 +99,7 @@ mod tests {
             ("epochs = 1\niterations = 1", "not both"),
             ("model = 'dense'", "needs a width"),
             ("[fine_tune]", "need a backbone"),
-            ("format_version = 3\nnew_setting = 1", "Upgrade purr"),
+            ("format_version = 4\nnew_setting = 1", "Upgrade purr"),
             ("model = ", "line 1"),
             ("", "no settings"),
         ] {

@@ -45,11 +45,14 @@ impl Recipe {
             )));
         }
         let recipe: Self = toml::from_str(text).map_err(|error| wrong(error.to_string()))?;
-        let recipe = if version.is_none_or(|version| version < 2) {
+        let mut recipe = if version.is_none_or(|version| version < 2) {
             recipe.migrated(&table)
         } else {
             recipe
         };
+        if version.is_some_and(|version| version < 3) && !table.contains_key("near_copies") {
+            recipe.near_copies = false;
+        }
         recipe.check().map_err(|error| wrong(error.to_string()))?;
         Ok(Self { format_version: FORMAT_VERSION, ..recipe })
     }

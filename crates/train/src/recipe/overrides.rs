@@ -3,7 +3,7 @@
 use purr_models::Architecture;
 
 use super::built_in::general_name;
-use super::{Augment, HeadKind, Overrides, Precision, Recipe};
+use super::{Augment, FineTune, HeadKind, Overrides, Precision, Recipe};
 use crate::Result;
 
 /// What fine-tuning varies by default. There is no flip, which would turn a left arrow into a right one.
@@ -22,10 +22,12 @@ impl Overrides {
             recipe.precision.take_if(|&mut precision| precision == Precision::Int8);
         }
         if recipe.head == HeadKind::Ridge && self.asks_for_descent() {
-            let usual = Recipe::load("photos-descent")?;
-            let validation =
-                if recipe.validation > 0.0 { recipe.validation } else { usual.validation };
-            recipe = Recipe { validation, ..recipe.learning_as(usual) };
+            recipe = recipe.learning_as(Recipe::load("photos-descent")?);
+        }
+        // Stopping early, and judging fine-tuning, need pictures that the head itself never sees.
+        let needs_judges = self.fine_tune || self.patience > Some(0);
+        if recipe.cross_validate && recipe.validation == 0.0 && needs_judges {
+            recipe.validation = FineTune::JUDGING_SHARE;
         }
         // A recipe's rate and momentum belong to its optimizer.
         if let Some(optimizer) = self.optimizer.filter(|&optimizer| optimizer != recipe.optimizer) {
@@ -76,6 +78,8 @@ impl Recipe {
             batch_size: other.batch_size,
             balance_classes: other.balance_classes,
             head: other.head,
+            cross_validate: other.cross_validate,
+            calibrate: other.calibrate,
             features: self.features.filter(|_| matches!(other.model, Architecture::Backbone(_))),
             penalty: None,
             ..self
@@ -110,9 +114,10 @@ mod tests {
         assert_eq!(with("photos", &[("seed", "1"), ("validation", "0.2")]).head, HeadKind::Ridge);
         let recipe = with("photos", &[("epochs", "5")]);
         assert_eq!(
-            (recipe.head, recipe.optimizer, recipe.validation),
-            (HeadKind::Descent, OptimizerKind::Nesterov, 0.15)
+            (recipe.head, recipe.optimizer, recipe.cross_validate),
+            (HeadKind::Descent, OptimizerKind::Nesterov, true)
         );
+        assert_eq!(with("photos", &[("patience", "5")]).validation, 0.15);
     }
 
     #[test]

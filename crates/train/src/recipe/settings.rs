@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use purr_models::{Architecture, FeatureSet};
 use serde::{Deserialize, Serialize};
 
-use super::BatchSize;
 use super::declare::{Setting, choice, settings};
+use super::{BatchSize, Recall};
 
-pub(super) const FORMAT_VERSION: u64 = 2;
+pub(super) const FORMAT_VERSION: u64 = 3;
 
 settings! {
     "Model" {
@@ -72,9 +72,6 @@ settings! {
             must is_share => "label smoothing must be from 0 to below 1";
         /// Make every class count the same, however many examples it has
         balance_classes: bool = false, given as bool, "true|false";
-        /// The share to hold out, unless the data has a validation split; 0 uses none
-        validation: f64 = 0.0, given as f64, "FRACTION",
-            must is_share => "validation must be from 0 to below 1";
         /// Stop after N validations with no new best; 0 never stops early
         patience: usize = 0, given as usize, "N";
         /// Steps between recorded costs and, with full batches, between validations
@@ -83,6 +80,19 @@ settings! {
         /// Decides the initial weights, the validation split, the order, dropout and augmentation
         seed: u64 = 0, given as u64, "N",
             must |seed| i64::try_from(seed).is_ok() => "the seed must be below 2^63";
+    }
+    "Held-out pictures" {
+        /// The share to hold out, unless the data has a validation split; 0 uses none
+        validation: f64 = 0.0, given as f64, "FRACTION",
+            must is_share => "validation must be from 0 to below 1";
+        /// Keep near-copies on one side of every split, and not only identical pictures
+        near_copies: bool = true, given as bool, "true|false";
+        /// Score a head that descends on every training picture, as a ridge head always is
+        cross_validate: bool = false, given as bool, "true|false";
+        /// Fit a descended model's probabilities to its held-out answers, as a ridge head's always are
+        calibrate: bool = false, given as bool, "true|false";
+        /// Find at least this share of a class, at the cost of false alarms
+        recall: Option<Recall> = None, given as Recall, "CLASS=SHARE";
     }
 }
 
@@ -158,6 +168,11 @@ pub struct FineTune {
     pub epochs: Option<usize>,
     pub learning_rate: Option<f64>,
     pub batch_size: Option<usize>,
+}
+
+impl FineTune {
+    /// The share of the pictures that judges it, where the run has no validation split.
+    pub(crate) const JUDGING_SHARE: f64 = 0.15;
 }
 
 impl Overrides {

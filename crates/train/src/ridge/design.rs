@@ -99,6 +99,12 @@ impl<'a> Design<'a> {
         })
     }
 
+    /// The same for the intercept's column of ones, scaled to a length of 1.
+    pub fn intercept(&self, rows: Range<usize>) -> Mat<f64> {
+        let weights = &self.weights[rows];
+        Mat::from_fn(1, weights.len(), |_, row| (weights[row] / self.weights.len() as f64).sqrt())
+    }
+
     /// Some `rows` of Y.
     pub fn targets(&self, rows: Range<usize>) -> Mat<f64> {
         Mat::from_fn(rows.len(), self.sample.classes, |row, class| {

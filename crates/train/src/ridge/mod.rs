@@ -3,11 +3,9 @@
 //! Ridge regression onto one-hot labels has a closed form, and so has what it would answer for each
 //! picture had it never seen that one. Those held-out answers make every choice here, and the score.
 
-mod calibrate;
 mod choose;
 mod design;
-mod groups;
+mod head;
 mod solve;
 
-pub use self::choose::{RidgeHead, RidgeProblem};
-pub use self::groups::Groups;
+pub use self::head::{RidgeHead, RidgeProblem};

@@ -81,22 +81,25 @@ impl<'a> Ridge<'a> {
             let errors = &solution.coefficients * penalty;
             for rows in places(groups) {
                 let block = inverse.get(rows.clone(), rows.clone()) * penalty;
-                self.hold_out(block, errors.get(rows, ..), &mut solution);
+                let roots = self.design.intercept(rows.clone());
+                let errors = solved(block - roots.transpose() * &roots, errors.get(rows, ..));
+                self.record(errors, &mut solution);
             }
             return Ok(solution);
         };
         solution.coefficients = factors.solve(moments);
-        for groups in groups.chunks(ROWS_AT_ONCE) {
+        for groups in in_bundles(groups) {
             let first = solution.losses.len();
             let rows = first..first + groups.iter().map(Vec::len).sum::<usize>();
             let mut inputs = self.design.inputs(rows.clone());
-            let errors = self.design.targets(rows) - inputs.transpose() * &solution.coefficients;
+            let errors =
+                self.design.targets(rows.clone()) - inputs.transpose() * &solution.coefficients;
             // Afterwards, H is the products of these columns.
             factors.L().solve_lower_triangular_in_place(&mut inputs);
+            let inputs = faer::concat![[inputs], [self.design.intercept(rows)]];
             for rows in places(groups) {
-                let own = inputs.get(.., rows.clone());
-                let block = Mat::<f64>::identity(rows.len(), rows.len()) - own.transpose() * own;
-                self.hold_out(block, errors.get(rows, ..), &mut solution);
+                let errors = without(inputs.get(.., rows.clone()), errors.get(rows, ..));
+                self.record(errors, &mut solution);
             }
         }
         Ok(solution)
@@ -110,18 +113,10 @@ impl<'a> Ridge<'a> {
         }
     }
 
-    /// Adds the next group, given its `block` of `I - H` without the intercept, and its `errors`.
-    fn hold_out(&self, block: Mat<f64>, errors: MatRef<f64>, solution: &mut Solution) {
-        let Design { weights, labels, .. } = &self.design;
-        let (first, count) = (solution.losses.len(), block.nrows());
+    /// Adds the next group, given its held-out `errors`.
+    fn record(&self, errors: Mat<f64>, solution: &mut Solution) {
+        let (Design { weights, labels, .. }, first) = (&self.design, solution.losses.len());
         let root = |row: usize| weights[first + row].sqrt();
-        // The last term keeps the block invertible where one group is all that there is.
-        let block = Mat::from_fn(count, count, |row, column| {
-            block[(row, column)] - root(row) * root(column) / weights.len() as f64
-                + 1e-12 * f64::from(row == column)
-        });
-        let errors =
-            if count == 1 { errors / block[(0, 0)] } else { block.partial_piv_lu().solve(errors) };
         for (row, errors) in errors.row_iter().enumerate() {
             solution.losses.push(errors.squared_norm_l2());
             let score = |(class, error): (usize, &f64)| {
@@ -130,6 +125,33 @@ impl<'a> Ridge<'a> {
             solution.held_out.extend(errors.iter().enumerate().map(score));
         }
     }
+}
+
+/// A group's held-out errors, where its block of `H` is the products of its `columns`.
+fn without(columns: MatRef<f64>, errors: MatRef<f64>) -> Mat<f64> {
+    let identity = |size| Mat::<f64>::identity(size, size);
+    let (features, pictures) = columns.shape();
+    if pictures <= features {
+        return solved(identity(pictures) - columns.transpose() * columns, errors);
+    }
+    // By Woodbury's identity, a long video needs no system the size of its frames.
+    let block = identity(features) - columns * columns.transpose();
+    errors + columns.transpose() * solved(block, (columns * errors).as_ref())
+}
+
+fn solved(mut block: Mat<f64>, errors: MatRef<f64>) -> Mat<f64> {
+    // This keeps the block invertible where one group is all that there is.
+    (0..block.nrows()).for_each(|at| block[(at, at)] += 1e-12);
+    if block.nrows() == 1 { errors / block[(0, 0)] } else { block.partial_piv_lu().solve(errors) }
+}
+
+/// Runs of whole groups, each of about [`ROWS_AT_ONCE`] rows.
+fn in_bundles(groups: &[Vec<usize>]) -> impl Iterator<Item = &[Vec<usize>]> {
+    let mut rows = 0;
+    groups.split_inclusive(move |group| {
+        rows = if rows >= ROWS_AT_ONCE { group.len() } else { rows + group.len() };
+        rows >= ROWS_AT_ONCE
+    })
 }
 
 /// The rows of each group, counted from the first of them.
@@ -177,14 +199,16 @@ mod tests {
     fn held_out_answers_are_those_of_fitting_without_the_group() {
         for seed in 0..20 {
             let rng = &mut ChaCha8Rng::seed_from_u64(seed);
-            let (count, width, classes) =
-                (rng.random_range(12..50), rng.random_range(4..60), rng.random_range(2..5));
-            let values =
-                (0..count * width).map(|_| rng.random_range(-1.0..3.0)).collect::<Vec<_>>().into();
-            let features = &Features { values, width, fingerprints: Vec::new() };
+            let (count, width, classes) = (
+                rng.random_range(12..50),
+                rng.random_range(4..if seed < 10 { 60 } else { 8 }),
+                rng.random_range(2..5),
+            );
+            let values = (0..count * width).map(|_| rng.random_range(-1.0..3.0)).collect();
+            let features = &Features::of_values(values, width);
             let labels: Vec<_> = (0..count).map(|_| rng.random_range(0..classes as u32)).collect();
             let indices: Vec<_> = (0..count).rev().collect();
-            let groups: Vec<_> = indices.chunks(rng.random_range(1..5)).map(Vec::from).collect();
+            let groups: Vec<_> = indices.chunks(rng.random_range(1..11)).map(Vec::from).collect();
             let sample = Sample {
                 features,
                 labels: &labels,

@@ -1,54 +1,76 @@
-//! The confusion matrix and the worst mistakes, in the form that pages take.
+//! An evaluation's score, confusion matrix and mistakes, in the form that pages take.
 
-use purr_pictures::{Pictures, Pixels, Preparation};
-use purr_report::{Analysis, MISTAKES_SHOWN, Mistake, Picture};
+use purr_metrics::Score;
+use purr_models::{Architecture, Classifier};
+use purr_pictures::{Pictures, Pixels};
+use purr_report::{Analysis, MISTAKES_LISTED, MISTAKES_PICTURED, MISTAKES_SHOWN, Mistake, Picture};
 
+use crate::evaluation::Outcome;
 use crate::{Evaluation, Result};
 
+/// In each of these, `pictures` are those that were answered, in the same order.
 impl Evaluation {
-    /// `pictures` are those that were answered, in the same order.
-    pub(crate) fn analysis(
+    /// With the pictures that training has copies of counted, named, and left out of a second score.
+    pub(crate) fn score_with_copies(
         &self,
-        split: &str,
         classes: &[String],
         pictures: &Pictures,
-        how: &Preparation,
-    ) -> Result<Analysis> {
-        let mut confusion = vec![vec![0; classes.len()]; classes.len()];
-        for answer in &self.answers {
-            confusion[answer.truth as usize][answer.guess as usize] += 1;
+        is_copy: &[bool],
+    ) -> Score {
+        let (copies, others): (Vec<_>, Vec<_>) = (0..self.len()).partition(|&row| is_copy[row]);
+        let is_mixed = !copies.is_empty() && !others.is_empty();
+        Score {
+            copies: Some(copies.len()),
+            copied: copies.into_iter().map(|row| pictures.name(row)).collect(),
+            without_copies: is_mixed.then(|| self.select(&others).score(classes).into()),
+            ..self.score(classes)
         }
-        let mut wrong: Vec<_> = self
-            .answers
-            .iter()
-            .enumerate()
-            .filter(|(_, answer)| answer.guess != answer.truth)
-            .collect();
-        wrong.sort_by(|(_, a), (_, b)| b.confidence.total_cmp(&a.confidence));
+    }
 
-        let mut mistakes = Vec::new();
-        for &(index, answer) in wrong.iter().take(MISTAKES_SHOWN) {
-            let seen = pictures.select(&[index]).prepare(how, &|_, _, _| ())?.pixels;
-            // The file may have gone since it was classified.
-            if !seen.is_empty() {
-                let (truth, predicted) = (answer.truth as usize, answer.guess as usize);
-                let name = pictures.name(index);
-                mistakes.push(Mistake {
-                    picture: picture_of(&seen, 0),
-                    name,
-                    truth,
-                    predicted,
-                    probability: answer.confidence,
-                });
+    pub(crate) fn analysis(
+        &self,
+        (split, score): (&str, &Score),
+        pictures: &Pictures,
+        classifier: &Classifier,
+    ) -> Result<Analysis> {
+        let classes: Vec<_> = score.per_class.keys().cloned().collect();
+        let mut confusion = vec![vec![0; classes.len()]; classes.len()];
+        self.outcomes().for_each(|outcome| confusion[outcome.truth][outcome.guess] += 1);
+        let mistakes = self.mistakes(pictures, classifier)?;
+        Ok(Analysis { split: split.into(), classes, score: score.clone(), confusion, mistakes })
+    }
+
+    fn mistakes(&self, pictures: &Pictures, classifier: &Classifier) -> Result<Vec<Mistake>> {
+        let mut wrong: Vec<_> =
+            self.outcomes().enumerate().filter(|one| !one.1.is_right()).collect();
+        wrong.sort_by(|(_, a), (_, b)| b.confidence().total_cmp(&a.confidence()));
+        wrong.truncate(MISTAKES_LISTED);
+        let mistake = |&(index, outcome): &(usize, Outcome)| Mistake {
+            picture: None,
+            heat: None,
+            name: pictures.name(index),
+            truth: outcome.truth,
+            predicted: outcome.guess,
+            probability: outcome.confidence(),
+        };
+        let mut mistakes: Vec<_> = wrong.iter().map(mistake).collect();
+
+        let pictured: Vec<_> = wrong.iter().take(MISTAKES_PICTURED).map(|one| one.0).collect();
+        let seen = pictures.select(&pictured).prepare(classifier.preparation(), &|_, _, _| ())?;
+        // A linear model looks in the same places in every picture, and its weights show those.
+        let has_heat =
+            !matches!(classifier.architecture(), Architecture::Logistic | Architecture::Softmax)
+                && !seen.pixels.shape.is_table_row();
+        // A file may have gone since it was classified.
+        for (at, mistake) in seen.readable(&mut mistakes[..pictured.len()]).into_iter().enumerate()
+        {
+            mistake.picture = Some(picture_of(&seen.pixels, at));
+            if has_heat && at < MISTAKES_SHOWN {
+                let heat = classifier.heat_map(&seen.pixels.select(&[at]), mistake.predicted)?;
+                mistake.heat = Some(heat.cells);
             }
         }
-        Ok(Analysis {
-            split: split.into(),
-            classes: classes.to_vec(),
-            score: self.score(classes),
-            confusion,
-            mistakes,
-        })
+        Ok(mistakes)
     }
 }
 

@@ -2,18 +2,21 @@
 
 use std::time::Instant;
 
-use purr_data::{Dataset, named_set};
+use purr_data::{Dataset, groups_of_copies, named_set};
+use purr_metrics::Doubts;
 use purr_models::{Architecture, BackboneConfig};
-use purr_pictures::{Framing, Pictures, Preparation, Shape};
+use purr_pictures::{Framing, Pictures, Preparation, Shape, Watcher};
 
 use super::Request;
 use super::frozen::Frozen;
+use super::grouping::{Recognisable, conflicts, find_copies};
 use super::labelled::{Labelled, check_classes, labelled_splits};
 use super::read::{Part, Select, Unreadable, hold_out, read_splits};
+use super::recall::class_of;
 use super::splits::Splits;
-use super::warnings::Warnings;
+use super::warnings::{Warnings, some_of};
 use crate::features::{Extractor, Features};
-use crate::{HeadKind, Observer, PictureFit, Recipe, Result, ScaledPixels, class_counts};
+use crate::{Observer, PictureFit, Recipe, Result, ScaledPixels, class_counts};
 
 /// The share of the shorter side that a crop keeps: that on which most backbones are published.
 const CROP: Framing = Framing::Crop { kept: 0.875 };
@@ -26,6 +29,9 @@ pub struct RunData {
     pub preparation: Preparation,
     pub seen: Seen,
     pub warnings: Vec<String>,
+    pub unreadable: Vec<String>,
+    /// Without what only a trained head can tell.
+    pub doubts: Doubts,
     pub load_seconds: f64,
     pub feature_seconds: f64,
 }
@@ -48,9 +54,14 @@ impl RunData {
     ) -> Result<Self> {
         let (name, mut warnings) = (&request.data.name, Warnings::new(observer));
         dataset.warnings.iter().for_each(|warning| warnings.add(warning));
-        let validates = recipe.validation > 0.0 || recipe.head == HeadKind::Ridge;
-        let labelled = labelled_splits(name, &dataset, validates, &mut warnings)?;
-        let mut reader = Reader { name, classes: &dataset.classes, labelled, recipe, warnings };
+        let labelled =
+            labelled_splits(name, &dataset, recipe.has_held_out_answers(), &mut warnings)?;
+        // Before the features, which may take minutes.
+        if let Some(recall) = &recipe.recall {
+            class_of(recall, name, &dataset.classes)?;
+        }
+        let (classes, doubts) = (&dataset.classes, Doubts::default());
+        let mut reader = Reader { name, classes, labelled, recipe, warnings, doubts };
 
         let (seen, preparation, feature_seconds) =
             observer.watch(|watcher| match &recipe.model {
@@ -64,7 +75,7 @@ impl RunData {
                         preparation,
                         &request.processor,
                     );
-                    let parts = reader.read(|all| {
+                    let parts = reader.read(watcher, |all| {
                         extractor.features(&all.pictures, all.fingerprints.clone(), watcher)
                     })?;
                     Result::Ok((Seen::Features(parts, frozen), preparation, extractor.seconds))
@@ -72,7 +83,7 @@ impl RunData {
                 _ => {
                     let preparation =
                         preparation_for(name, &reader.labelled.train.pictures, recipe);
-                    let parts = reader.read(|all| {
+                    let parts = reader.read(watcher, |all| {
                         let prepared = all.pictures.prepare_or_stop(&preparation, watcher)?;
                         let divisor = preparation.scale.divisor();
                         Ok((ScaledPixels { pixels: prepared.pixels, divisor }, prepared.skipped))
@@ -80,13 +91,15 @@ impl RunData {
                     Ok((Seen::Pixels(parts), preparation, 0.0))
                 }
             })?;
-        let (warnings, load_seconds) =
-            (reader.warnings.all, started.elapsed().as_secs_f64() - feature_seconds);
+        let Reader { warnings: Warnings { all: warnings, unreadable, .. }, doubts, .. } = reader;
+        let load_seconds = started.elapsed().as_secs_f64() - feature_seconds;
         Ok(Self {
             classes: dataset.classes,
             preparation,
             seen,
             warnings,
+            unreadable,
+            doubts,
             load_seconds,
             feature_seconds,
         })
@@ -106,27 +119,49 @@ struct Reader<'a> {
     labelled: Splits<Labelled>,
     recipe: &'a Recipe,
     warnings: Warnings<'a>,
+    doubts: Doubts,
 }
 
 impl Reader<'_> {
-    fn read<I: Select>(
+    fn read<I: Select + Recognisable>(
         &mut self,
+        watcher: Watcher,
         read: impl FnMut(&Labelled) -> Result<(I, Unreadable)>,
     ) -> Result<Splits<Part<I>>> {
+        let Self { classes, recipe, .. } = *self;
         let mut parts = read_splits(&self.labelled, &mut self.warnings, read)?;
-        check_classes(self.name, &parts.train.labelled.labels, self.classes)?;
-        hold_out(&mut parts, self.recipe.validation, self.recipe.seed, &mut self.warnings);
-        let mut counts =
-            self.classes.iter().zip(class_counts(&parts.train.labelled.labels, self.classes.len()));
-        if self.recipe.head == HeadKind::Ridge
-            && parts.validation.is_none()
-            && let Some((class, _)) = counts.find(|&(_, count)| count == 1)
-        {
+        check_classes(self.name, &parts.train.labelled.labels, classes)?;
+        self.warn_of_small_classes(&parts.train.labelled.labels, parts.validation.is_none());
+        find_copies(&mut parts, classes, recipe.near_copies, &mut self.warnings, watcher)?;
+        let Labelled { labels, group_keys, .. } = &parts.train.labelled;
+        self.doubts = Doubts {
+            pictures: labels.len(),
+            distinct: groups_of_copies(group_keys).len(),
+            conflicts: conflicts(group_keys, labels).len(),
+            unreadable: self.warnings.unreadable.len(),
+            ..Doubts::default()
+        };
+        hold_out(&mut parts, recipe.validation, recipe.seed, &mut self.warnings);
+        Ok(parts)
+    }
+
+    fn warn_of_small_classes(&mut self, labels: &[u32], lacks_validation: bool) {
+        let counts = class_counts(labels, self.classes.len());
+        let [empty, lone] = [0, 1].map(|size| {
+            let classes = self.classes.iter().zip(&counts).filter(|&(_, &count)| count == size);
+            some_of(&classes.map(|(class, _)| format!("\"{class}\"")).collect::<Vec<_>>())
+        });
+        if !empty.is_empty() {
             self.warnings.add(format!(
-                "a class with one picture, such as \"{class}\", is always wrong when that is held out, which lowers the validation score; add more"
+                "there is no readable training picture of {empty}, so the model cannot learn that; add some"
             ));
         }
-        Ok(parts)
+        let holds_each_out = self.recipe.has_held_out_answers() && self.recipe.validation == 0.0;
+        if !lone.is_empty() && lacks_validation && holds_each_out {
+            self.warnings.add(format!(
+                "a class with one picture ({lone}) is always wrong when that is held out, which lowers the validation score; add more"
+            ));
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use burn::module::Module;
 use purr_metrics::{Cost, Epoch, FineTuning};
-use purr_models::{Adapted, Adapters, FeatureSet, Init, Network};
+use purr_models::{Adapted, Adapters, Backbone, FeatureSet, Init, Network};
 
 use super::folder::FINE_TUNE_CHECKPOINT;
 use super::frozen::Frozen;
@@ -16,14 +16,12 @@ use super::trainer::{Trained, Trainer};
 use super::warnings::Warnings;
 use crate::features::{Extractor, Features};
 use crate::{
-    CheckpointFile, Error, Evaluation, Event, Examples, Fitted, HeadKind, Inputs, Recipe, Result,
-    ScaledPixels, StreamedPictures, fit,
+    CheckpointFile, Error, Evaluation, Event, Examples, FineTune, Fitted, HeadKind, Inputs, Recipe,
+    Result, ScaledPixels, StreamedPictures, fit,
 };
 
 /// More bytes of prepared pictures than this are decoded anew for each batch.
 const MOST_HELD: usize = 1 << 30;
-/// The share of the pictures that judges fine-tuning, where the run has no validation split.
-const JUDGING_SHARE: f64 = 0.15;
 /// A ridge head with this penalty knows little more than each class's mean.
 const COARSE_PENALTY: f64 = 3.0;
 
@@ -48,6 +46,9 @@ pub fn train(
         HeadKind::Ridge => tuner.around_ridge(&mut run, parts),
     }
     .map_err(Error::while_fine_tuning)?;
+    if let Some((head, tuning)) = run.method.head.as_mut().zip(run.method.fine_tuning) {
+        head.is_cross_validated &= !tuning.is_kept;
+    }
     run.seconds += started.elapsed().as_secs_f64();
     Ok(run)
 }
@@ -67,7 +68,10 @@ impl Tuner<'_> {
         let evaluations = self.trainer.evaluate(&tuned, &self.recipe, &examples)?;
         let verdict = judge(&run.evaluations, &evaluations);
         if verdict.is_kept {
-            run.evaluations = evaluations;
+            let backbone = tuned.model.valid().backbone.expect("a backbone was tuned");
+            let train = Splits { train: parts.train.clone(), validation: None, test: None };
+            run.features = Some(self.seen_anew(&train, &backbone, tuned.steps)?.train.inputs);
+            (run.evaluations, run.labelled) = (evaluations, parts.labelled());
         }
         append(&mut run.fitted, tuned, verdict.is_kept);
         run.method.fine_tuning = Some(verdict);
@@ -81,7 +85,12 @@ impl Tuner<'_> {
             (self.trainer, &self.whole_recipe, self.frozen.backbone.config());
         let with_judges = |parts: &Parts, observer| {
             let mut parts = Splits { test: None, ..parts.clone() };
-            hold_out(&mut parts, JUDGING_SHARE, recipe.seed, &mut Warnings::new(observer));
+            hold_out(
+                &mut parts,
+                FineTune::JUDGING_SHARE,
+                recipe.seed,
+                &mut Warnings::new(observer),
+            );
             parts
         };
         let trial = with_judges(parts, trainer.observer);
@@ -97,20 +106,7 @@ impl Tuner<'_> {
             .clone()
             .expect("a backbone was tuned")
             .giving(recipe.features.clone().unwrap_or_default());
-        let mut extractor =
-            Extractor::new(backbone.clone(), None, trainer.data.preparation, trainer.processor);
-        let parts = parts.try_map(|Part { labelled, .. }| {
-            let found = trainer.observer.watch(|watcher| {
-                extractor.features(&labelled.pictures, labelled.fingerprints.clone(), watcher)
-            })?;
-            match found.1.into_iter().next() {
-                Some((_, gone)) => Err(Error::from(gone)),
-                None if !found.0.values.iter().all(|value| value.is_finite()) => {
-                    Err(Error::diverged(tuned.steps, self.recipe.learning_rate))
-                }
-                None => Ok(Part { labelled: labelled.clone(), inputs: found.0 }),
-            }
-        })?;
+        let parts = self.seen_anew(parts, &backbone, tuned.steps)?;
         let before = refit(trainer, recipe, &trial, config)?.1;
         let after = refit(trainer, recipe, &with_judges(&parts, &()), backbone.config())?.1;
         let verdict = judge(&before, &after);
@@ -118,13 +114,31 @@ impl Tuner<'_> {
             // The backbone has seen the other pictures, so only the judges can give a held-out score.
             let (head, evaluations) = refit(trainer, recipe, &parts, backbone.config())?;
             run.evaluations = Splits { validation: after.validation, ..evaluations };
-            run.pictures.validation = trial.pictures().validation;
-            run.method.head.iter_mut().for_each(|head| head.is_cross_validated = false);
+            run.labelled.validation = trial.labelled().validation;
+            run.features = Some(parts.train.inputs);
             tuned.model = head.on_top_of(backbone);
         }
         append(&mut run.fitted, tuned, verdict.is_kept);
         run.method.fine_tuning = Some(verdict);
         Ok(())
+    }
+
+    /// The same pictures, with the features that a `backbone` finds after so many `steps` of tuning.
+    fn seen_anew(&self, parts: &Parts, backbone: &Backbone, steps: usize) -> Result<Parts> {
+        let Trainer { data, processor, observer, .. } = self.trainer;
+        let mut extractor = Extractor::new(backbone.clone(), None, data.preparation, processor);
+        parts.try_map(|Part { labelled, .. }| {
+            let (inputs, unreadable) = observer.watch(|watcher| {
+                extractor.features(&labelled.pictures, labelled.fingerprints.clone(), watcher)
+            })?;
+            match unreadable.into_iter().next() {
+                Some((_, gone)) => Err(Error::from(gone)),
+                None if !inputs.values.iter().all(|value| value.is_finite()) => {
+                    Err(Error::diverged(steps, self.recipe.learning_rate))
+                }
+                None => Ok(Part { labelled: labelled.clone(), inputs }),
+            }
+        })
     }
 
     /// Trains adapters under the frozen head of `start`, or else all of its weights.
@@ -180,7 +194,7 @@ fn judge(frozen: &Splits<Evaluation>, tuned: &Splits<Evaluation>) -> FineTuning 
     let [frozen, tuned] = [frozen, tuned]
         .map(|all| all.validation.as_ref().map(|held_out| (held_out.accuracy(), -held_out.cost())));
     FineTuning {
-        is_kept: frozen.is_none() || tuned > frozen,
+        is_kept: tuned.is_none() || tuned > frozen,
         frozen_accuracy: frozen.map(|(accuracy, _)| accuracy),
         tuned_accuracy: tuned.map(|(accuracy, _)| accuracy),
     }

@@ -12,6 +12,8 @@ pub const RECIPE: &str = "recipe.toml";
 pub const METRICS: &str = "metrics.json";
 pub const COST_PLOT: &str = "cost.svg";
 pub const REPORT: &str = "report.html";
+pub const HELD_OUT: &str = "held-out.csv";
+pub const SEEN: &str = "seen.safetensors";
 pub const CHECKPOINT: &str = "checkpoint.safetensors";
 pub const FINE_TUNE_CHECKPOINT: &str = "checkpoint-fine-tune.safetensors";
 /// Locked while a process works in the folder. The system unlocks it if that process is killed.

@@ -30,5 +30,16 @@ pub fn train(
 
     let evaluations = trainer.evaluate(&fitted, &recipe, &examples)?;
     let method = Method { span, ..Method::default() };
-    Ok(Trained { recipe, layers, fitted, evaluations, pictures: parts.pictures(), method, seconds })
+    let (labelled, held_out, features) = (parts.labelled(), None, None);
+    Ok(Trained {
+        recipe,
+        layers,
+        fitted,
+        evaluations,
+        labelled,
+        held_out,
+        features,
+        method,
+        seconds,
+    })
 }

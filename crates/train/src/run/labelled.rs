@@ -7,6 +7,7 @@ use purr_pictures::pixels::select_rows;
 use super::splits::Splits;
 use super::warnings::Warnings;
 use crate::examples::labels_of;
+use crate::groups::Groups;
 use crate::{DataProblem, Error, Result, class_counts};
 
 /// A report has a cell for every pair of classes.
@@ -16,14 +17,23 @@ const MOST_CLASSES: usize = 5000;
 pub struct Labelled {
     pub pictures: Pictures,
     pub labels: Vec<u32>,
-    /// Equal for copies of one picture.
+    /// Equal for identical pictures.
     pub fingerprints: Vec<u128>,
+    /// Equal for pictures that are held out together: at first the identical, later the near-copies.
+    pub group_keys: Vec<u128>,
+    /// Whether the training split, if this is another, has a copy of each picture.
+    pub is_copy: Vec<bool>,
 }
 
 impl Labelled {
     fn of(split: &Split) -> Result<Self> {
         let (labels, pictures) = (labels_of(split)?.to_vec(), split.pictures.clone());
-        Ok(Self { fingerprints: pictures.fingerprints(), pictures, labels })
+        let (fingerprints, is_copy) = (pictures.fingerprints(), vec![false; labels.len()]);
+        Ok(Self { group_keys: fingerprints.clone(), fingerprints, is_copy, pictures, labels })
+    }
+
+    pub fn groups(&self, classes: usize, seed: u64) -> Groups {
+        Groups::new(&self.group_keys, &self.labels, classes, seed)
     }
 
     pub fn select(&self, indices: &[usize]) -> Self {
@@ -31,6 +41,8 @@ impl Labelled {
             pictures: self.pictures.select(indices),
             labels: select_rows(&self.labels, 1, indices),
             fingerprints: select_rows(&self.fingerprints, 1, indices),
+            group_keys: select_rows(&self.group_keys, 1, indices),
+            is_copy: select_rows(&self.is_copy, 1, indices),
         }
     }
 }

@@ -2,37 +2,45 @@
 //!
 //! ```text
 //! Dataset -> Labelled -> Part<ScaledPixels> or Part<Features> -> Trained -> Run
-//!            labelled.rs read.rs                                 trainer.rs results.rs
+//!            labelled.rs read.rs, grouping.rs                    trainer.rs results.rs
 //! ```
 
 mod analysis;
+mod calibration;
+mod check;
 mod data;
 mod descended_head;
 mod fine_tune;
 mod folder;
 mod from_scratch;
 mod frozen;
+mod grouping;
 mod labelled;
 mod read;
+mod recall;
 mod request;
 mod results;
 mod score;
+mod seen;
 mod solved_head;
 mod splits;
+mod suspects;
 mod trainer;
 mod warnings;
 
 use std::path::PathBuf;
 use std::time::Instant;
 
-use purr_metrics::Metrics;
+use purr_metrics::{Divergence, Metrics};
 
 pub use self::analysis::picture_of;
+pub use self::check::{Checked, check};
 use self::data::{RunData, Seen};
 use self::folder::{COST_PLOT, REPORT, RunFolder};
 pub use self::request::{Request, Source};
 pub use self::results::Run;
 pub use self::score::{Scored, score};
+pub use self::seen::SeenPictures;
 use self::trainer::Trainer;
 use crate::{Error, Event, HeadKind, Observer, Recipe, Result};
 
@@ -56,14 +64,16 @@ pub fn train(request: &Request, observer: &dyn Observer) -> Result<Run> {
     })
 }
 
+/// The result of [`sweep`].
+pub struct Sweep {
+    /// It holds a run folder for each of the `runs`.
+    pub folder: PathBuf,
+    pub runs: Vec<Metrics>,
+    pub diverged: Vec<Divergence>,
+}
+
 /// Trains once at each rate, on the same examples, and compares the runs in one plot and one page.
-///
-/// Returns the folder that holds them all. A rate that diverges is reported and left out.
-pub fn sweep(
-    request: &Request,
-    rates: &[f64],
-    observer: &dyn Observer,
-) -> Result<(PathBuf, Vec<Metrics>)> {
+pub fn sweep(request: &Request, rates: &[f64], observer: &dyn Observer) -> Result<Sweep> {
     let started = Instant::now();
     if request.resume {
         return Err(Error::Setting(
@@ -86,15 +96,16 @@ pub fn sweep(
     let folder = RunFolder::create(request.out.as_deref(), &format!("{}-sweep", dataset.name))?;
     let data = RunData::read(request, dataset, first, observer, started)?;
 
-    let (mut runs, mut failure) = (Vec::new(), None);
+    let (mut runs, mut diverged, mut failure) = (Vec::new(), Vec::new(), None);
     for recipe in &recipes {
         let path = folder.path().join(format!("lr-{:?}", recipe.learning_rate.unwrap_or_default()));
         let run = |folder: &RunFolder| run_in(folder, request, recipe, &data, observer);
         match RunFolder::create(Some(&path), "")?.hold(recipe, observer, run) {
             Ok(run) => runs.push(run.metrics),
-            Err(diverged @ Error::Diverged { .. }) => {
-                observer.on(Event::Warning(&diverged.to_string()));
-                failure = Some(diverged);
+            Err(error @ Error::Diverged { step, rate, .. }) => {
+                observer.on(Event::Warning(&error.to_string()));
+                diverged.push(Divergence { learning_rate: rate, step });
+                failure = Some(error);
             }
             Err(error) => return Err(error),
         }
@@ -103,8 +114,8 @@ pub fn sweep(
         return Err(failure);
     }
     folder.write(COST_PLOT, purr_report::cost_plot(&runs)?)?;
-    folder.write(REPORT, purr_report::sweep_page(&runs)?)?;
-    Ok((folder.path().into(), runs))
+    folder.write(REPORT, purr_report::sweep_page(&runs, &diverged)?)?;
+    Ok(Sweep { folder: folder.path().into(), runs, diverged })
 }
 
 fn run_in(
@@ -115,7 +126,7 @@ fn run_in(
     observer: &dyn Observer,
 ) -> Result<Run> {
     let trainer = Trainer { data, folder, processor: &request.processor, observer };
-    let trained = match &data.seen {
+    let mut trained = match &data.seen {
         Seen::Pixels(parts) => from_scratch::train(trainer, recipe, parts)?,
         Seen::Features(parts, frozen) => {
             let recipe = &recipe.completed_for(&frozen.pretrained.name, &frozen.pretrained.config);
@@ -128,5 +139,7 @@ fn run_in(
             fine_tune::train(trainer, trained, parts, frozen)?
         }
     };
+    calibration::calibrate(&mut trained);
+    recall::reach_recall(&mut trained, &request.data.name, &data.classes)?;
     results::write(folder, request, data, trained)
 }

@@ -1,9 +1,6 @@
 //! The second stage: every picture is read, as pixels or as features, and some are held out.
 
-use std::collections::HashSet;
-
 use purr_data::stratified_split;
-use purr_pictures::Pictures;
 
 use super::labelled::Labelled;
 use super::splits::Splits;
@@ -59,17 +56,16 @@ pub fn read_splits<I>(
 ) -> Result<Splits<Part<I>>> {
     let mut parts = splits.try_map(|all| {
         let (inputs, unreadable) = read(all)?;
-        unreadable.iter().for_each(|(_, error)| warnings.add(error));
+        for (index, error) in &unreadable {
+            warnings.unreadable(all.pictures.name(*index), error);
+        }
         warnings.left_out(unreadable.len(), &all.pictures);
         let is_read = |index: &usize| unreadable.binary_search_by_key(index, |gap| gap.0).is_err();
         let readable: Vec<_> = (0..all.labels.len()).filter(is_read).collect();
         Result::Ok(Part { labelled: all.select(&readable), inputs })
     })?;
-    for (name, part) in [("validation", &mut parts.validation), ("test", &mut parts.test)] {
+    for part in [&mut parts.validation, &mut parts.test] {
         part.take_if(|part| part.labelled.labels.is_empty());
-        if let Some(part) = part {
-            warn_of_copies(&parts.train.labelled, &part.labelled, name, warnings);
-        }
     }
     Ok(parts)
 }
@@ -84,8 +80,8 @@ pub fn hold_out<I: Select>(
     if parts.validation.is_some() || share == 0.0 {
         return;
     }
-    let Labelled { labels, fingerprints, .. } = &parts.train.labelled;
-    let (kept, held_out) = stratified_split(labels, fingerprints, share, seed);
+    let Labelled { labels, group_keys, .. } = &parts.train.labelled;
+    let (kept, held_out) = stratified_split(labels, group_keys, share, seed);
     if held_out.is_empty() {
         return warnings.add("there are too few examples to hold any out for validation");
     }
@@ -93,21 +89,8 @@ pub fn hold_out<I: Select>(
     parts.train = parts.train.select(&kept);
 }
 
-fn warn_of_copies(train: &Labelled, held_out: &Labelled, name: &str, warnings: &mut Warnings) {
-    let known: HashSet<_> = train.fingerprints.iter().collect();
-    let count = held_out.labels.len();
-    let mut copies = (0..count).filter(|&index| known.contains(&held_out.fingerprints[index]));
-    if let Some(first) = copies.next() {
-        warnings.add(format!(
-            "the training data has duplicates of {} of the {count} {name} pictures (first: {}), which flatters the {name} score",
-            copies.count() + 1,
-            held_out.pictures.name(first),
-        ));
-    }
-}
-
 impl<I> Splits<Part<I>> {
-    pub fn pictures(&self) -> Splits<Pictures> {
-        self.map(|part| part.labelled.pictures.clone())
+    pub fn labelled(&self) -> Splits<Labelled> {
+        self.map(|part| part.labelled.clone())
     }
 }

@@ -72,6 +72,10 @@ impl Request {
             .overrides
             .apply(self.recipe.as_deref().map_or_else(|| Ok(saved.clone()), Recipe::load)?)?;
         asked.span &= saved.span;
+        // A built-in recipe may have gained these since the run began.
+        asked.near_copies &= saved.near_copies;
+        asked.calibrate &= saved.calibrate;
+        asked.cross_validate &= saved.cross_validate;
         // The run has pinned its backbone to a revision.
         if saved.model.to_string().starts_with(&format!("{}@", asked.model)) {
             asked.model = saved.model.clone();

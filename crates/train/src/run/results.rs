@@ -1,14 +1,20 @@
 //! Writing a finished run into its folder.
 
-use purr_metrics::{METRICS_VERSION, Metrics, Seconds, WeightsCredit};
+use purr_data::groups_of_copies;
+use purr_metrics::{Doubts, METRICS_VERSION, Metrics, Score, Seconds, WeightsCredit};
 use purr_models::{Architecture, Classifier, MODEL_FILE, read_values};
-use purr_report::Weights;
+use purr_report::{HeldOutAnswer, Weights};
 
 use super::Request;
 use super::data::RunData;
-use super::folder::{COST_PLOT, METRICS, RECIPE, REPORT, RunFolder};
+use super::folder::{COST_PLOT, HELD_OUT, METRICS, RECIPE, REPORT, RunFolder};
+use super::labelled::Labelled;
+use super::seen::SeenPictures;
+use super::splits::Splits;
+use super::suspects::suspects;
 use super::trainer::Trained;
-use crate::Result;
+use crate::familiar::{Familiar, KnownPictures};
+use crate::{Evaluation, Result};
 
 /// A finished run.
 pub struct Run {
@@ -22,13 +28,30 @@ pub fn write(
     data: &RunData,
     trained: Trained,
 ) -> Result<Run> {
-    let Trained { recipe, layers, fitted, evaluations, pictures, method, seconds } = trained;
-    let classes = &data.classes;
-    let (scores, recipe_file) =
-        (evaluations.map(|all| all.score(classes)), folder.path().join(RECIPE));
+    let (classes, recipe_file) = (&data.classes, folder.path().join(RECIPE));
+    let familiar = familiar(&trained, request, data)?;
+    let doubts = Doubts {
+        suspect_labels: trained.held_out.as_ref().map(|answers| suspects(answers).len()),
+        outliers: familiar.as_ref().map(|familiar| familiar.outliers.len()),
+        ..data.doubts
+    };
+    let Trained { recipe, layers, fitted, evaluations, labelled, method, seconds, .. } = trained;
+    let scores = scores(&evaluations, &labelled, classes);
     let classifier =
-        Classifier::new(recipe.model.clone(), &fitted.model, classes.clone(), data.preparation);
+        Classifier::new(recipe.model.clone(), &fitted.model, classes.clone(), data.preparation)
+            .with_familiarity(familiar.map(|familiar| familiar.familiarity));
     classifier.save(folder.path().join(MODEL_FILE))?;
+    SeenPictures::write(folder.path(), &labelled)?;
+    if let Some((answers, pictures)) =
+        evaluations.validation.as_ref().zip(labelled.validation.as_ref())
+    {
+        folder.write(HELD_OUT, held_out_table(answers, pictures, classes)?)?;
+    }
+    let analysis = evaluations.most_telling().1.analysis(
+        scores.most_telling(),
+        &labelled.most_telling().1.pictures,
+        &classifier,
+    )?;
 
     let metrics = Metrics {
         format_version: METRICS_VERSION,
@@ -44,6 +67,9 @@ pub fn write(
         kept_step: fitted.kept_step,
         costs: fitted.costs,
         history: fitted.history,
+        label_smoothing: recipe.label_smoothing,
+        recall: method.recall,
+        doubts: Some(doubts),
         span: method.span,
         head: method.head,
         fine_tuning: method.fine_tuning,
@@ -62,9 +88,6 @@ pub fn write(
             steps: fitted.step_seconds,
         },
     };
-    let (split, evaluation) = evaluations.most_telling();
-    let analysis =
-        evaluation.analysis(split, classes, pictures.most_telling().1, &data.preparation)?;
     folder.write(COST_PLOT, purr_report::cost_plot(std::slice::from_ref(&metrics))?)?;
     folder.write(
         REPORT,
@@ -72,6 +95,48 @@ pub fn write(
     )?;
     folder.write(METRICS, format!("{:#}\n", serde_json::json!(metrics)))?;
     Ok(Run { classifier, metrics })
+}
+
+fn familiar(trained: &Trained, request: &Request, data: &RunData) -> Result<Option<Familiar>> {
+    let Some((features, config)) = trained.features.as_ref().zip(data.backbone_config()) else {
+        return Ok(None);
+    };
+    let (train, classes) = (&trained.labelled.train, data.classes.len());
+    KnownPictures { features, pooled: config.pooled_count(), labels: &train.labels, classes }
+        .learn(&train.groups(classes, trained.recipe.seed), &request.processor.device)
+}
+
+fn scores(
+    answers: &Splits<Evaluation>,
+    splits: &Splits<Labelled>,
+    classes: &[String],
+) -> Splits<Score> {
+    let with_copies = |(answers, split): (&Evaluation, &Labelled)| {
+        answers.score_with_copies(classes, &split.pictures, &split.is_copy)
+    };
+    let in_groups = |both @ (_, split): (&Evaluation, &Labelled)| {
+        with_copies(both).in_groups(groups_of_copies(&split.group_keys).iter().map(Vec::len))
+    };
+    Splits {
+        train: answers.train.score(classes),
+        validation: answers.validation.as_ref().zip(splits.validation.as_ref()).map(in_groups),
+        test: answers.test.as_ref().zip(splits.test.as_ref()).map(with_copies),
+    }
+}
+
+fn held_out_table(answers: &Evaluation, split: &Labelled, classes: &[String]) -> Result<String> {
+    let mut groups = vec![0; split.labels.len()];
+    for (number, group) in (1..).zip(groups_of_copies(&split.group_keys)) {
+        group.into_iter().for_each(|index| groups[index] = number);
+    }
+    let rows = answers.outcomes().enumerate().map(|(index, outcome)| HeldOutAnswer {
+        path: split.pictures.name(index),
+        label: &classes[outcome.truth],
+        predicted: &classes[outcome.guess],
+        probability: outcome.confidence(),
+        group: groups[index],
+    });
+    Ok(purr_report::held_out_csv(rows)?)
 }
 
 /// A linear model's weights have the shape of a picture. Other models' are not drawn.

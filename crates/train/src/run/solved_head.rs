@@ -4,17 +4,21 @@ use std::time::Instant;
 
 use burn::module::{Module, Param};
 use burn::tensor::{Tensor, TensorData};
-use purr_data::groups_of_copies;
-use purr_metrics::{Cost, Epoch, SolvedHead};
-use purr_models::{Backbone, BackboneConfig, FeatureSet, Head, Network};
+use purr_metrics::{Cost, Epoch};
+use purr_models::{Backbone, BackboneConfig, Head, Network};
 use purr_pictures::Watcher;
+use purr_pictures::pixels::select_rows;
 
 use super::read::Part;
 use super::splits::Splits;
 use super::trainer::{Method, Trained, Trainer};
+use crate::cross_validate::learning_curve;
 use crate::features::{ChosenFeatures, Features};
-use crate::ridge::{Groups, RidgeHead, RidgeProblem};
-use crate::{Evaluation, Event, Fitted, Recipe, Result, evaluate};
+use crate::groups::Groups;
+use crate::ridge::{RidgeHead, RidgeProblem};
+use crate::{Evaluation, Event, Examples, Fitted, Recipe, Result, evaluate};
+
+const TASK: &str = "Choosing the head";
 
 pub fn train(
     trainer: Trainer,
@@ -22,37 +26,41 @@ pub fn train(
     parts: &Splits<Part<Features>>,
     backbone: &Backbone,
 ) -> Result<Trained> {
-    let (started, config) = (Instant::now(), backbone.config());
-    let (features, head, learning_curve) = trainer.observer.watch(|watcher| {
-        (watcher.progress)("Choosing the head", 0, 0);
-        let problem = problem(trainer, recipe, &parts.train, config, watcher);
-        let features =
-            recipe.features.clone().map_or_else(|| problem.choose_features(recipe.penalty), Ok)?;
-        let head = problem.fit(&features, recipe.penalty)?;
-        let learning_curve = problem.learning_curve(&features, &head)?;
-        (watcher.progress)("Choosing the head", 1, 1);
-        Result::Ok((features, head, learning_curve))
+    let (started, solver) = (Instant::now(), Solver { trainer, recipe, config: backbone.config() });
+    let groups = parts.train.labelled.groups(trainer.data.classes.len(), recipe.seed);
+    let (head, curve) = trainer.observer.watch(|watcher| {
+        (watcher.progress)(TASK, 0, 0);
+        let problem = solver.problem(&parts.train, &groups, watcher);
+        let head = problem.solve(recipe.features.as_ref(), recipe.penalty)?;
+        let curve = learning_curve(&groups, &head.held_out, &|groups, asked| {
+            let lesser =
+                RidgeProblem { groups, ..problem }.fit(&head.features, Some(head.penalty))?;
+            solver.answers(&lesser, &parts.train, asked.to_vec())
+        })?;
+        (watcher.progress)(TASK, 1, 1);
+        Result::Ok((head, curve))
     })?;
-    let is_cross_validated = parts.validation.is_none();
-    let summary = SolvedHead {
-        features: features.to_string(),
-        penalty: head.penalty,
-        is_cross_validated,
-        learning_curve,
-    };
+    let (features, penalty) = (head.features.clone(), head.penalty);
     let recipe =
-        Recipe { features: Some(features.clone()), penalty: Some(head.penalty), ..recipe.clone() };
+        Recipe { features: Some(features.clone()), penalty: Some(penalty), ..recipe.clone() };
     let layers = trainer.start(&recipe, parts.train.labelled.labels.len())?;
-    trainer.observer.on(Event::Solved(&summary));
+    trainer.observer.on(Event::Solved { features: &features.to_string(), penalty });
 
-    let (network, mut evaluations) = scored(trainer, &recipe, parts, config, &head)?;
-    let mut pictures = parts.pictures();
-    evaluations.validation.get_or_insert(head.held_out);
-    pictures.validation.get_or_insert(pictures.train.clone());
-    let fitted = without_steps(network.on_top_of(backbone.clone().giving(features)), &evaluations);
-    let (method, seconds) =
-        (Method { head: Some(summary), ..Method::default() }, started.elapsed().as_secs_f64());
-    Ok(Trained { recipe, layers, fitted, evaluations, pictures, method, seconds })
+    let (network, evaluations) = solver.scored(&head, parts)?;
+    let validation = evaluations.validation.as_ref().unwrap_or(&head.held_out);
+    let network = network.on_top_of(backbone.clone().giving(features));
+    let trained = Trained {
+        fitted: without_steps(network, &evaluations.train, validation),
+        recipe,
+        layers,
+        evaluations,
+        labelled: parts.labelled(),
+        held_out: None,
+        features: Some(parts.train.inputs.clone()),
+        method: Method::default(),
+        seconds: started.elapsed().as_secs_f64(),
+    };
+    Ok(trained.cross_validated(head.held_out, curve))
 }
 
 /// The head alone, with the features and penalty that `recipe` has by now, and its scores.
@@ -62,64 +70,76 @@ pub fn refit(
     parts: &Splits<Part<Features>>,
     config: &BackboneConfig,
 ) -> Result<(Network, Splits<Evaluation>)> {
+    let (solver, features) = (Solver { trainer, recipe, config }, recipe.features.clone());
+    let groups = parts.train.labelled.groups(trainer.data.classes.len(), recipe.seed);
     let head = trainer.observer.watch(|watcher| {
-        problem(trainer, recipe, &parts.train, config, watcher)
-            .fit(&features_of(recipe), recipe.penalty)
+        solver
+            .problem(&parts.train, &groups, watcher)
+            .fit(&features.unwrap_or_default(), recipe.penalty)
     })?;
-    scored(trainer, recipe, parts, config, &head)
+    solver.scored(&head, parts)
 }
 
-fn features_of(recipe: &Recipe) -> FeatureSet {
-    recipe.features.clone().unwrap_or_default()
-}
-
-fn problem<'a>(
-    trainer: Trainer,
-    recipe: &Recipe,
-    train: &'a Part<Features>,
+struct Solver<'a> {
+    trainer: Trainer<'a>,
+    recipe: &'a Recipe,
     config: &'a BackboneConfig,
-    watcher: Watcher<'a>,
-) -> RidgeProblem<'a> {
-    let (labels, classes) = (&train.labelled.labels, trainer.data.classes.len());
-    let groups =
-        Groups::new(groups_of_copies(&train.labelled.fingerprints), labels, classes, recipe.seed);
-    RidgeProblem {
-        features: &train.inputs,
-        config,
-        labels,
-        classes,
-        groups,
-        is_balanced: recipe.balance_classes,
-        watcher,
-    }
 }
 
-/// `head` as an ordinary linear layer, which is what is scored.
-fn scored(
-    trainer: Trainer,
-    recipe: &Recipe,
-    parts: &Splits<Part<Features>>,
-    config: &BackboneConfig,
-    head: &RidgeHead,
-) -> Result<(Network, Splits<Evaluation>)> {
-    let (classes, device) = (trainer.data.classes.len(), &trainer.processor.device);
-    let width = head.weight.len() / classes;
-    let mut network = trainer.blueprint(recipe).build_head(width, device)?;
-    let mut weight =
-        Tensor::from_data(TensorData::new(head.weight.clone(), [classes, width]), device);
-    let mut bias = Tensor::from_data(&head.bias[..], device);
-    if let Head::Logistic(_) = network.head {
-        (weight, bias) = (second_less_first(weight), second_less_first(bias));
+impl Solver<'_> {
+    fn problem<'a>(
+        &'a self,
+        train: &'a Part<Features>,
+        groups: &'a Groups,
+        watcher: Watcher<'a>,
+    ) -> RidgeProblem<'a> {
+        RidgeProblem {
+            features: &train.inputs,
+            config: self.config,
+            labels: &train.labelled.labels,
+            classes: self.trainer.data.classes.len(),
+            groups,
+            is_balanced: self.recipe.balance_classes,
+            watcher,
+        }
     }
-    let linear = network.head.linear_mut();
-    (linear.weight, linear.bias) = (parameter(weight), Some(parameter(bias)));
 
-    let columns = config.columns_of(&features_of(recipe));
-    let chosen =
-        |part: &Part<Features>| ChosenFeatures { all: part.inputs.clone(), parts: columns.clone() };
-    let evaluations =
-        parts.try_map(|part| evaluate(&network, &part.examples(classes, chosen(part))))?;
-    Ok((network.valid(), evaluations))
+    fn scored(
+        &self,
+        head: &RidgeHead,
+        parts: &Splits<Part<Features>>,
+    ) -> Result<(Network, Splits<Evaluation>)> {
+        let all = |part: &Part<Features>| (0..part.labelled.labels.len()).collect();
+        Ok((self.network(head)?, parts.try_map(|part| self.answers(head, part, all(part)))?))
+    }
+
+    fn answers(
+        &self,
+        head: &RidgeHead,
+        part: &Part<Features>,
+        rows: Vec<usize>,
+    ) -> Result<Evaluation> {
+        let (labels, classes) = (select_rows(&part.labelled.labels, 1, &rows), head.bias.len());
+        let parts = self.config.columns_of(&head.features);
+        let inputs = ChosenFeatures { all: part.inputs.clone(), rows, parts };
+        evaluate(&self.network(head)?, &Examples { labels, classes, inputs })
+    }
+
+    /// `head` as an ordinary linear layer, which is what is scored.
+    fn network(&self, head: &RidgeHead) -> Result<Network> {
+        let (classes, device) = (head.bias.len(), &self.trainer.processor.device);
+        let width = head.weight.len() / classes;
+        let mut network = self.trainer.blueprint(self.recipe).build_head(width, device)?;
+        let mut weight =
+            Tensor::from_data(TensorData::new(head.weight.clone(), [classes, width]), device);
+        let mut bias = Tensor::from_data(&head.bias[..], device);
+        if let Head::Logistic(_) = network.head {
+            (weight, bias) = (second_less_first(weight), second_less_first(bias));
+        }
+        let linear = network.head.linear_mut();
+        (linear.weight, linear.bias) = (parameter(weight), Some(parameter(bias)));
+        Ok(network.valid())
+    }
 }
 
 /// The one neuron that answers as a softmax over two would.
@@ -132,17 +152,14 @@ fn parameter<const D: usize>(tensor: Tensor<D>) -> Param<Tensor<D>> {
 }
 
 /// A record with one entry, for how the model stands.
-fn without_steps(
-    model: Network,
-    Splits { train, validation, .. }: &Splits<Evaluation>,
-) -> Fitted<Network> {
+fn without_steps(model: Network, train: &Evaluation, validation: &Evaluation) -> Fitted<Network> {
     let entry = Epoch {
         epoch: 1,
         step: 0,
         train_cost: train.cost(),
         train_accuracy: train.accuracy(),
-        validation_cost: validation.as_ref().map(Evaluation::cost),
-        validation_accuracy: validation.as_ref().map(Evaluation::accuracy),
+        validation_cost: Some(validation.cost()),
+        validation_accuracy: Some(validation.accuracy()),
     };
     let costs = vec![Cost { step: 0, cost: entry.train_cost }];
     Fitted { model, steps: 0, kept_step: 0, costs, history: vec![entry], step_seconds: 0.0 }

@@ -25,6 +25,10 @@ impl<T> Splits<T> {
         })
     }
 
+    pub fn into_all(self) -> impl Iterator<Item = T> {
+        std::iter::once(self.train).chain(self.validation).chain(self.test)
+    }
+
     /// The split that tells the most about new pictures, with its name.
     pub fn most_telling(&self) -> (&'static str, &T) {
         match (&self.test, &self.validation) {

@@ -1,13 +1,15 @@
 //! What every way of training a run shares: its recipe on disk, its checkpoints and its scores.
 
-use purr_metrics::{FineTuning, LayerSummary, SolvedHead};
+use purr_metrics::{CurvePoint, FineTuning, HeadSummary, LayerSummary, RecallThreshold};
 use purr_models::{BackboneConfig, Blueprint, Model, Network};
-use purr_pictures::{Pictures, check_memory};
+use purr_pictures::check_memory;
 
 use super::data::RunData;
 use super::folder::RunFolder;
+use super::labelled::Labelled;
 use super::splits::Splits;
 use crate::evaluate::evaluate_or_stop;
+use crate::features::Features;
 use crate::{
     CheckpointFile, Error, Evaluation, Event, Examples, Fitted, HeadKind, Inputs, Lesson, Observer,
     Processor, Recipe, Result,
@@ -21,7 +23,11 @@ pub struct Trained {
     pub fitted: Fitted<Network>,
     pub evaluations: Splits<Evaluation>,
     /// Those that each of `evaluations` is of.
-    pub pictures: Splits<Pictures>,
+    pub labelled: Splits<Labelled>,
+    /// A head's answer for every training picture, without having seen it.
+    pub held_out: Option<Evaluation>,
+    /// What the network's backbone finds in the training pictures.
+    pub features: Option<Features>,
     pub method: Method,
     pub seconds: f64,
 }
@@ -31,8 +37,33 @@ pub struct Trained {
 pub struct Method {
     /// The coordinates that the first layer trained on, if not on pixels.
     pub span: Option<usize>,
-    pub head: Option<SolvedHead>,
+    pub head: Option<HeadSummary>,
     pub fine_tuning: Option<FineTuning>,
+    pub recall: Option<RecallThreshold>,
+}
+
+impl Trained {
+    /// Takes a head's `held_out` answers, which are the validation score unless there is one already.
+    pub fn cross_validated(
+        mut self,
+        held_out: Evaluation,
+        learning_curve: Vec<CurvePoint>,
+    ) -> Self {
+        self.method.head = Some(HeadSummary {
+            features: self.recipe.features.clone().unwrap_or_default().to_string(),
+            penalty: self.recipe.penalty,
+            is_cross_validated: self.evaluations.validation.is_none(),
+            learning_curve,
+        });
+        self.evaluations.validation.get_or_insert_with(|| held_out.clone());
+        self.labelled.validation.get_or_insert_with(|| self.labelled.train.clone());
+        Self { held_out: Some(held_out), ..self }
+    }
+
+    /// Follows a `change` to the network's logits in all of its answers.
+    pub fn change_logits(&mut self, change: impl Fn(&mut [f32])) {
+        self.evaluations = self.evaluations.map(|answers| answers.with_logits(&change));
+    }
 }
 
 #[derive(Clone, Copy)]

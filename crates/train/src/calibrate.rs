@@ -1,9 +1,10 @@
-//! From a regression's scores to probabilities that mean what they say.
+//! From a model's scores to probabilities that mean what they say.
 
 /// More rows than this would not move the result.
-const MOST_ROWS: usize = 5000;
+pub const MOST_ROWS: usize = 5000;
 
 /// The factor that makes `softmax(factor * scores)` fit the `labels` best. Each row has a weight.
+/// Only the first [`MOST_ROWS`] count, so those must be a fair sample.
 pub fn inverse_temperature(scores: &[f32], labels: &[u32], weights: &[f64]) -> f64 {
     let classes = scores.len() / labels.len();
     // Few pictures with no mistake are no proof of certainty, so one mistake is allowed for, as Platt did.

@@ -1,5 +1,6 @@
 //! Pictures that are held out together, since they are copies of one another.
 
+use purr_data::groups_of_copies;
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
@@ -9,7 +10,9 @@ use rand::seq::SliceRandom;
 pub struct Groups(Vec<Vec<usize>>);
 
 impl Groups {
-    pub fn new(mut groups: Vec<Vec<usize>>, labels: &[u32], classes: usize, seed: u64) -> Self {
+    /// Pictures with equal `keys` are one group.
+    pub fn new(keys: &[u128], labels: &[u32], classes: usize, seed: u64) -> Self {
+        let mut groups = groups_of_copies(keys);
         groups.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
         let class_of = |group: &[usize]| labels[group[0]] as usize;
         let (mut totals, mut seen) = (vec![0u64; classes], vec![0u64; classes]);
@@ -27,13 +30,28 @@ impl Groups {
         &self.0
     }
 
+    pub fn pictures(&self) -> Vec<usize> {
+        self.0.concat()
+    }
+
+    /// Up to `count` ways to cut them in two, as `(kept, held out)`. Each group is held out once.
+    pub fn folds(&self, count: usize) -> Vec<(Self, Self)> {
+        let (count, all) = (count.min(self.0.len()), &self.0);
+        let fold = |index: usize| {
+            let [start, end] = [index, index + 1].map(|edge| edge * all.len() / count);
+            (Self([&all[..start], &all[end..]].concat()), Self(all[start..end].to_vec()))
+        };
+        (0..count).filter(|_| count > 1).map(fold).collect()
+    }
+
     /// The fewest first groups that hold so many `pictures`, or all of them.
-    pub fn first(&self, pictures: usize) -> &[Vec<usize>] {
+    pub fn first(&self, pictures: usize) -> Self {
         let mut count = 0;
         let is_enough = |group: &Vec<usize>| {
             count += group.len();
             count >= pictures
         };
-        &self.0[..self.0.iter().position(is_enough).map_or(self.0.len(), |last| last + 1)]
+        let end = self.0.iter().position(is_enough).map_or(self.0.len(), |last| last + 1);
+        Self(self.0[..end].to_vec())
     }
 }

@@ -1,0 +1,39 @@
+//! Telling pictures of the kind that a model was trained on from all others.
+
+use burn::module::Param;
+use burn::tensor::{Device, Tensor, TensorData};
+use purr_kernels::Epilogue;
+
+use crate::Dense;
+
+/// The training pictures' pooled features lie close to a few directions. A picture is unfamiliar if
+/// too small a share of its own lies along those.
+#[derive(Clone, Debug)]
+pub struct Familiarity {
+    directions: Dense,
+    pub least_share: f32,
+}
+
+impl Familiarity {
+    /// `directions` is `[count, pooled features]`, with rows of length 1 at right angles to each other.
+    pub fn new(directions: TensorData, least_share: f32, device: &Device) -> Self {
+        let weight = Param::from_tensor(Tensor::from_data(directions, device));
+        Self {
+            directions: Dense { weight: weight.set_require_grad(false), bias: None },
+            least_share,
+        }
+    }
+
+    /// `[batch, features]`, which begin with the pooled ones, to `[batch, 1]`.
+    pub fn shares(&self, features: Tensor<2>) -> Tensor<2> {
+        let [_, width] = self.directions.weight.dims();
+        let pooled = features.narrow(1, 0, width);
+        let along = self.directions.apply(pooled.clone(), Epilogue::default());
+        let squared_length = |rows: Tensor<2>| (rows.clone() * rows).sum_dim(1);
+        squared_length(along) / (squared_length(pooled) + f32::MIN_POSITIVE)
+    }
+
+    pub fn directions(&self) -> TensorData {
+        self.directions.weight.val().into_data()
+    }
+}
