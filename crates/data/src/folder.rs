@@ -42,8 +42,10 @@ impl Tree {
         unite(splits, warnings)
     }
 
+    /// Bytes that are not UTF-8 are spelled out, since replacing them would make names equal.
     fn name(&self) -> String {
-        file_name(&self.path)
+        let name = self.path.file_name().unwrap_or_default();
+        name.to_str().map_or_else(|| name.as_encoded_bytes().escape_ascii().to_string(), Into::into)
     }
 
     fn part(&self) -> Option<Part> {
@@ -130,6 +132,15 @@ impl Tree {
             }
         }
         let names: Vec<String> = classes.iter().map(Self::name).collect();
+        let is_garbled = |class: &&Self| class.name() != file_name(&class.path);
+        let garbled: Vec<String> = classes.iter().filter(is_garbled).map(Self::name).collect();
+        if !garbled.is_empty() {
+            warnings.push(format!(
+                "{}: folder names that are not UTF-8 are spelled as bytes: {}; rename the folders for readable classes",
+                self.path.display(),
+                some_of(&garbled)
+            ));
+        }
         let examples = classes
             .iter()
             .zip(&names)

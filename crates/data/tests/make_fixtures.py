@@ -167,6 +167,31 @@ def containers() -> None:
         np.save(place(f"grey/npy/{name}.npy"), array)
 
 
+def matlab(name: str, **arrays: Array) -> None:
+    """As `save -v7.3` does: a line of text, then HDF5 with every array's axes reversed."""
+    with h5py.File(place(f"matlab/{name}.mat"), "w", userblock_size=512) as file:
+        for key, array in arrays.items():
+            file[key] = np.atleast_2d(array).T
+    with place(f"matlab/{name}.mat").open("r+b") as start:
+        start.write(b"MATLAB 7.3 MAT-file, HDF5 schema 1.00 .".ljust(124) + b"\0\2IM")
+
+
+def other_orders() -> None:
+    matlab("hwn", x=X.transpose(1, 2, 0), y=Y)
+    matlab("nhw", x=X, y=Y)
+    matlab("flat", x=X.reshape(8, -1, order="F"), y=Y)
+    matlab("hwcn", x=RGB.transpose(1, 2, 3, 0), y=Y)
+    matlab("nhwc", x=RGB, y=Y)
+    matlab("oblong", x=X[:, :4].transpose(1, 2, 0), y=Y)
+    infrared = np.concatenate([RGB, 255 - RGB[..., :1]], 3)
+    npz("fourth/infrared", x=infrared, y=Y)
+    npz("fourth/infrared-planes", x=infrared.transpose(0, 3, 1, 2) / 255, y=Y)
+    npz("fourth/padding", x=np.concatenate([RGB, 0 * RGB[..., :1]], 3), y=Y)
+    cut_out = np.concatenate([RGB, np.full_like(RGB[..., :1], 255)], 3)
+    cut_out[:, 0, :, 3] = 0
+    npz("fourth/cut-out", x=cut_out, y=Y)
+
+
 def tables() -> None:
     for part, x, y in [("train", X, Y), ("test", TEST_X, TEST_Y)]:
         rows = np.column_stack([y, flat(x)])
@@ -247,6 +272,7 @@ def main() -> None:
     pixel_types_and_layouts()
     label_forms()
     containers()
+    other_orders()
     tables()
     mistakes()
     pictures()

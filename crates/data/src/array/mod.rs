@@ -4,11 +4,13 @@ mod element;
 mod numbers;
 mod parallel;
 mod read;
+mod transposed;
 
 pub(crate) use element::{Element, Kind};
 pub(crate) use numbers::Numbers;
 pub(crate) use parallel::read_from_file;
 pub(crate) use read::{check_text_memory, read_bytes};
+pub(crate) use transposed::Transposed;
 
 use crate::error::{Flaw, Parsed, guarded, refuse};
 use crate::{Result, limits};
@@ -75,6 +77,7 @@ pub(crate) struct Array {
     pub name: String,
     pub shape: Vec<usize>,
     pub is_text: bool,
+    pub transposed: Option<Transposed>,
     read: Box<dyn FnOnce() -> Parsed<Data> + Send>,
 }
 
@@ -85,7 +88,14 @@ impl Array {
         is_text: bool,
         read: impl FnOnce() -> Parsed<Data> + Send + 'static,
     ) -> Self {
-        Self { file: String::new(), name: name.into(), shape, is_text, read: Box::new(read) }
+        Self {
+            file: String::new(),
+            name: name.into(),
+            shape,
+            is_text,
+            transposed: None,
+            read: Box::new(read),
+        }
     }
 
     pub fn new(name: &str, shape: Vec<usize>, data: Data) -> Self {

@@ -6,23 +6,25 @@ use crate::Result;
 use crate::array::{Array, Data, Numbers};
 use crate::classes::{Labels, class_name};
 use crate::error::{Parsed, refuse, some_of};
+use crate::names::Words;
 
 /// A file's own names for its classes, such as `list_classes`.
 pub(super) struct NameList {
     file: String,
+    subject: Words,
     names: Vec<String>,
 }
 
 impl NameList {
     pub fn read(array: Array) -> Result<Self> {
-        let file = array.file.clone();
+        let (file, subject) = (array.file.clone(), subject(&array));
         let names = match array.read()? {
             Data::Texts(texts) => texts.iter().map(|text| class_name(text)).collect(),
             Data::Numbers(numbers) => {
                 (0..numbers.len()).map(|index| numbers.get(index).to_string()).collect()
             }
         };
-        Ok(Self { file, names })
+        Ok(Self { file, subject, names })
     }
 
     /// Relabels by this list. Labels are its names, or places in it, counted from 0 or from 1.
@@ -56,11 +58,16 @@ impl NameList {
     }
 }
 
+/// What tells one kind of labels from another: `fine`, in `fine_labels` and `fine_label_names`.
+fn subject(array: &Array) -> Words {
+    Words::of(&array.name).without_part().without_role()
+}
+
 /// Reads the labels of `count` pictures, named by their own file's list or else by another's.
 pub(super) fn read(array: Array, count: usize, name_lists: &[NameList]) -> Result<Labels> {
     let (title, shape) = (array.title(), array.shape.clone());
-    let usable = || name_lists.iter().filter(|list| list.is_usable());
-    let list = usable().find(|list| list.file == array.file).or_else(|| usable().next());
+    let usable = name_lists.iter().filter(|list| list.is_usable());
+    let list = usable.min_by_key(|list| (list.file != array.file, list.subject != subject(&array)));
     let labels = match array.read()? {
         Data::Texts(texts) if texts.len() == count => from_texts(&texts),
         Data::Numbers(numbers) if numbers.len() == count => {

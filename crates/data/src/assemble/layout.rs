@@ -1,8 +1,9 @@
 //! From an array's shape to pictures in height, width, channel order.
 
+use std::iter::repeat_n;
 use std::sync::Arc;
 
-use crate::array::{Array, Numbers};
+use crate::array::{Array, Numbers, Transposed};
 use crate::error::{Parsed, refuse};
 use crate::{Pixels, Scale, Shape, Values};
 use purr_pictures::blend;
@@ -15,17 +16,18 @@ pub(super) struct Layout {
     axes: [usize; 4],
     /// Whether each picture was one flat row, whose order the shape does not tell.
     was_flat: bool,
+    transposed: Option<Transposed>,
 }
 
 impl Layout {
-    pub fn of(shape: &[usize], labels: Option<&Array>) -> Parsed<Self> {
+    pub fn of(pixels: &Array, labels: Option<&Array>) -> Parsed<Self> {
+        let mut shape = pixels.shape.clone();
         if shape.contains(&0) {
             refuse!("holds no examples: its shape is {shape:?}; check how it was saved");
         }
         let is_channels = |side: usize| matches!(side, 1 | 3 | 4);
-        let mut shape = shape.to_vec();
         let examples_last = match labels {
-            Some(labels) => examples_are_last(&shape, labels)?,
+            Some(labels) => examples_are_last(pixels, labels)?,
             None => {
                 let is_one_picture = match shape[..] {
                     [height, width] => height == width && Shape::square(width).is_none(),
@@ -72,16 +74,43 @@ impl Layout {
             true => ([a, b, c, count], [3, order[0], order[1], order[2]]),
             false => ([count, a, b, c], [0, order[0] + 1, order[1] + 1, order[2] + 1]),
         };
-        Ok(Self { stored, axes, was_flat: shape.len() == 1 })
+        let was_flat = shape.len() == 1;
+        // A row of plain numbers has no sides to swap.
+        let transposed = pixels.transposed.filter(|_| !was_flat || a > 1);
+        Ok(Self { stored, axes, was_flat, transposed })
     }
 
     pub fn count(&self) -> usize {
         self.stored[self.axes[0]]
     }
 
-    fn shape(&self) -> Shape {
-        let [_, height, width, channels] = self.axes.map(|axis| self.stored[axis]);
+    /// The stored axes in the order of [`Pixels`].
+    fn upright_axes(&self) -> [usize; 4] {
+        let [example, down, across, channel] = self.axes;
+        match self.transposed {
+            Some(_) => [example, across, down, channel],
+            None => self.axes,
+        }
+    }
+
+    pub fn shape(&self) -> Shape {
+        let [_, height, width, channels] = self.upright_axes().map(|axis| self.stored[axis]);
         Shape { height, width, channels }
+    }
+
+    /// In the stored order, without end.
+    pub fn channel_of_each_value(&self) -> impl Iterator<Item = usize> + use<> {
+        let run: usize = self.stored[self.axes[3] + 1..].iter().product();
+        (0..self.shape().channels).flat_map(move |channel| repeat_n(channel, run)).cycle()
+    }
+
+    pub fn drop_fourth_channel(&mut self, numbers: &mut Numbers) {
+        let mut channels = self.channel_of_each_value();
+        match numbers {
+            Numbers::Bytes { bytes, .. } => bytes.retain(|_| channels.next() != Some(3)),
+            Numbers::Floats(floats) => floats.retain(|_| channels.next() != Some(3)),
+        }
+        self.stored[self.axes[3]] = self.shape().channels.min(3);
     }
 
     /// The length of each picture's run of values, if each has one.
@@ -118,6 +147,9 @@ impl Layout {
     }
 
     pub fn remark(&self) -> Option<String> {
+        if let Some(transposed) = self.transposed {
+            return transposed.remark(self.was_flat).map(String::from);
+        }
         let shape = self.shape();
         (self.was_flat && shape.is_table_row()).then(|| {
             format!(
@@ -130,7 +162,7 @@ impl Layout {
     /// Puts values that are already on the data set's `scale` in the order of [`Pixels`].
     pub fn arrange(&self, numbers: Numbers, scale: Scale) -> Parsed<Pixels> {
         let mut shape = self.shape();
-        let mut numbers = numbers.permuted(&self.stored, &self.axes)?;
+        let mut numbers = numbers.permuted(&self.stored, &self.upright_axes())?;
         if shape.channels == 4 {
             if scale == Scale::Raw {
                 refuse!("has 4 channels that are not colours and opacity; save 1 or 3 channels");
@@ -150,7 +182,8 @@ impl Layout {
 }
 
 /// Finds the examples' axis by the number of labels. Some courses keep one example per column.
-fn examples_are_last(pixels: &[usize], labels: &Array) -> Parsed<bool> {
+fn examples_are_last(pixels: &Array, labels: &Array) -> Parsed<bool> {
+    let (is_reversed, pixels) = (pixels.transposed == Some(Transposed::Matlab), &pixels.shape);
     let counts = match labels.shape[..] {
         [count] | [count, 1] => vec![count],
         // One row of labels, or the one-hot row of one example.
@@ -169,8 +202,9 @@ fn examples_are_last(pixels: &[usize], labels: &Array) -> Parsed<bool> {
     }
     let is_picture = match pixels[..pixels.len() - 1] {
         [values] => Shape::square(values).is_some(),
-        [height, width] => height == width && width != last,
-        [_, _, channels] => matches!(channels, 1 | 3) && last > 4,
+        [height, width] => (height == width || is_reversed) && width != last,
+        [_, _, 1 | 3] => last > 4,
+        [1 | 3, _, _] => is_reversed,
         _ => false,
     };
     if is_picture && counts.contains(&last) {

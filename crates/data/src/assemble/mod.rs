@@ -1,5 +1,6 @@
 //! From named arrays, out of any container, to a data set.
 
+mod fourth_channel;
 mod labels;
 mod layout;
 mod roles;
@@ -11,6 +12,7 @@ use crate::error::{Flaw, OpenOption};
 use crate::formats::Reading;
 use crate::names::Part;
 use crate::{Dataset, Pictures, Result};
+use fourth_channel::FourthChannel;
 use layout::Layout;
 use rayon::prelude::*;
 use roles::Chosen;
@@ -35,6 +37,18 @@ pub(crate) fn dataset(source: &str, arrays: Vec<Array>, reading: Reading) -> Res
         .into_par_iter()
         .map(|chosen| load(chosen, &name_lists))
         .collect::<Result<Vec<_>>>()?;
+
+    // Before the scale is decided, since depth or infrared may have a range of its own.
+    if let Some(first) = splits.first()
+        && let Some(fourth) = FourthChannel::of(&first.layout, &first.numbers)
+    {
+        warnings.extend(fourth.remark().map(|remark| format!("{}: {remark}", first.file)));
+        if fourth == FourthChannel::Measurement {
+            splits
+                .iter_mut()
+                .for_each(|split| split.layout.drop_fourth_channel(&mut split.numbers));
+        }
+    }
 
     let mut ranges = Vec::new();
     for split in &splits {
@@ -75,7 +89,7 @@ fn load(
     name_lists: &[labels::NameList],
 ) -> Result<Loaded> {
     let (file, title) = (pixels.file.clone(), pixels.title());
-    let layout = Layout::of(&pixels.shape, labels.as_ref()).map_err(|flaw| flaw.in_file(&title))?;
+    let layout = Layout::of(&pixels, labels.as_ref()).map_err(|flaw| flaw.in_file(&title))?;
     let Data::Numbers(numbers) = pixels.read()? else {
         return Err(Flaw::needs(
             OpenOption::Pixels,

@@ -77,6 +77,7 @@ impl Input<'_> {
             }
             _ => recognise(self.name, &head)?,
         };
+        let transposed = recognise::transposed(format, self.name, &head);
         let mut stream = BufReader::with_capacity(BUFFER, Cursor::new(head).chain(stream));
         let stream: &mut dyn BufRead = &mut stream;
 
@@ -93,12 +94,16 @@ impl Input<'_> {
             (Format::Npy, _) => npy::read(stream)?,
             (Format::Pickle, _) => pickle::read(stream)?,
             (Format::Idx, path) => idx::read(stream, path)?,
-            (Format::Cifar, _) => cifar::read_batch(stream)?,
-            (Format::CifarNames, _) => cifar::read_names(stream)?,
+            (Format::Cifar10, _) => cifar::read_ten(stream)?,
+            (Format::Cifar100, _) => {
+                cifar::read_hundred(stream, reading.options.labels.as_deref())?
+            }
+            (Format::CifarNames, _) => cifar::read_names(self.name, stream)?,
             (Format::Table, _) => table::read(self.name, stream, reading)?,
         };
         for array in arrays.iter_mut().filter(|array| array.file.is_empty()) {
             array.file = self.name.into();
+            array.transposed = transposed;
         }
         Ok(arrays)
     }

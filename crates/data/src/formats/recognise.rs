@@ -6,6 +6,7 @@ use std::path::Path;
 use purr_pictures::flaw::impostor;
 
 use super::stream::head_of;
+use crate::array::Transposed;
 use crate::error::{Parsed, refuse};
 use purr_pictures::paths::{extension, file_name};
 
@@ -18,12 +19,15 @@ pub(super) enum Format {
     Npy,
     Pickle,
     Idx,
-    Cifar,
+    Cifar10,
+    Cifar100,
     CifarNames,
     Table,
 }
 
 const BINARY_EXTENSIONS: [&str; 7] = ["h5", "hdf5", "hdf", "npz", "npy", "pkl", "pickle"];
+const CIFAR_NAME_LISTS: [&str; 3] =
+    ["batches.meta.txt", "fine_label_names.txt", "coarse_label_names.txt"];
 
 pub(super) fn by_signature(name: &str, head: &[u8]) -> Option<Format> {
     let name = file_name(Path::new(name));
@@ -33,14 +37,15 @@ pub(super) fn by_signature(name: &str, head: &[u8]) -> Option<Format> {
     Some(match head {
         [0x1f, 0x8b, 8, ..] => Format::Gzip,
         // CIFAR's files have no signature, and begin with a label.
-        [0..10, ..] if name.ends_with(".bin") && name.contains("_batch") => Format::Cifar,
-        [_, ..] if name == "batches.meta.txt" => Format::CifarNames,
+        [0..10, ..] if name.ends_with(".bin") && name.contains("_batch") => Format::Cifar10,
+        [_, ..] if CIFAR_NAME_LISTS.contains(&name.as_str()) => Format::CifarNames,
         _ if has(0, b"\x89HDF") || has(512, b"\x89HDF\r\n") => Format::Hdf5,
         _ if has(0, b"\x93NUMPY") => Format::Npy,
         [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Format::Zip,
         [0x80, 2..=5, ..] => Format::Pickle,
         [0, 0, 0x08 | 0x09 | 0x0b..=0x0e, 1..=8, ..] => Format::Idx,
         _ if has(257, b"ustar\0") || has(257, b"ustar  \0") => Format::Tar,
+        [0..20, 0..100, ..] if name == "train.bin" || name == "test.bin" => Format::Cifar100,
         _ => return None,
     })
 }
@@ -48,6 +53,11 @@ pub(super) fn by_signature(name: &str, head: &[u8]) -> Option<Format> {
 pub(super) fn recognise(name: &str, head: &[u8]) -> Parsed<Format> {
     if let Some(format) = by_signature(name, head) {
         return Ok(format);
+    }
+    if head.starts_with(b"PAR1") {
+        refuse!(
+            "is a Parquet file, which is not read. If it holds labels or pixels, convert it with `pandas.read_parquet(FILE).to_csv(\"table.csv\", index=False)`. If it holds pictures, as Hugging Face's do, write each row's `image[\"bytes\"]` to a file in a folder named for its label"
+        );
     }
     if let Some(flaw) = impostor(head) {
         return Err(flaw.into());
@@ -70,6 +80,18 @@ pub(super) fn recognise(name: &str, head: &[u8]) -> Parsed<Format> {
         (false, _) => refuse!(
             "is damaged, or in a format that is not read; give HDF5, npz, npy, pickle, IDX, CSV or a folder of pictures"
         ),
+    }
+}
+
+/// Whether a file stores its pictures column by column.
+pub(super) fn transposed(format: Format, name: &str, head: &[u8]) -> Option<Transposed> {
+    const EMNIST_SETS: [&str; 6] = ["balanced", "byclass", "bymerge", "digits", "letters", "mnist"];
+    let name = file_name(Path::new(name)).to_lowercase();
+    let is_emnist = EMNIST_SETS.iter().any(|set| name.starts_with(&format!("emnist-{set}-")));
+    match format {
+        Format::Hdf5 if head.starts_with(b"MATLAB 7.3") => Some(Transposed::Matlab),
+        Format::Idx | Format::Table if is_emnist => Some(Transposed::Emnist),
+        _ => None,
     }
 }
 

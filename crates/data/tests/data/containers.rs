@@ -186,6 +186,32 @@ fn cifar_is_read_packed_and_unpacked() {
     }
 }
 
+/// A record is a coarse label, a fine label, and then the planes.
+#[test]
+fn cifar_100_gives_fine_labels_unless_the_coarse_ones_are_asked_for() {
+    let record = |coarse: u8, fine: u8| [&[coarse, fine][..], &[9; 1024], &[fine; 2048]].concat();
+    let names = |kind: &str, count| (0..count).map(|n| format!("{kind}{n}\n")).collect::<String>();
+    let scratch = Scratch::new();
+    scratch.write("train.bin", [record(11, 19), record(4, 0), record(19, 99)].concat());
+    scratch.write("test.bin", record(10, 49));
+    scratch.write("coarse_label_names.txt", names("group", 20));
+    scratch.write("fine_label_names.txt", names("kind", 100));
+
+    for (option, count, train, test) in [
+        (None, 100, ["kind19", "kind0", "kind99"], "kind49"),
+        (Some("coarse"), 20, ["group11", "group4", "group19"], "group10"),
+        (Some("coarse_labels"), 20, ["group11", "group4", "group19"], "group10"),
+    ] {
+        let cifar = open_with(scratch.path(), None, option).unwrap();
+        assert_eq!(cifar.classes.len(), count);
+        assert_eq!(label_names(&cifar, &cifar.train), train);
+        assert_eq!(label_names(&cifar, &cifar.test), [test]);
+        assert_eq!(bytes(&stored(&cifar.test.unwrap().pictures))[..3], [9, 49, 49]);
+    }
+    scratch.write("test.bin", [record(1, 1), record(1, 100)].concat());
+    assert_refused(open(scratch.path()), &["test.bin", "record 1 has the label 100"]);
+}
+
 #[cfg(unix)]
 #[test]
 fn hdf5_opens_while_read_only_and_locked() {

@@ -58,6 +58,21 @@ fn classes_are_names_in_any_script_and_numbers_are_in_order() {
     assert_refused(numbered.align_classes(&["cat".into(), "dog".into()]), &["unknown class \"0\""]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn classes_whose_names_are_not_utf_8_stay_apart() {
+    use std::os::unix::ffi::OsStrExt;
+    let folder = folder_of(&["cat/a.png", "dog/a.png"]);
+    // The two words in GBK, as a zip file made on Chinese Windows leaves them.
+    for (old, new) in [("cat", b"\xc3\xe8"), ("dog", b"\xb9\xb7")] {
+        let new = std::ffi::OsStr::from_bytes(new);
+        fs::rename(folder.path().join(old), folder.path().join(new)).unwrap();
+    }
+    let dataset = open(folder.path()).unwrap();
+    assert_eq!(dataset.classes, [r"\xb9\xb7", r"\xc3\xe8"]);
+    assert_warned(&dataset, "not UTF-8");
+}
+
 #[test]
 fn splits_match_classes_by_name() {
     let folder = folder_of(&[

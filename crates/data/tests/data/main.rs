@@ -6,6 +6,7 @@ mod fetching;
 mod folders;
 mod limits;
 mod mistakes;
+mod orders;
 mod pictures;
 mod properties;
 mod support;

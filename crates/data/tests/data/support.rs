@@ -113,6 +113,12 @@ pub fn assert_examples(
     assert_eq!(split.pictures.scale(), Scale::BYTES, "{context}");
 }
 
+/// Each picture's class, or its tags with `+` between them.
+pub fn label_names(dataset: &Dataset, split: &Option<Split>) -> Vec<String> {
+    let name = |label: &u32| dataset.classes[*label as usize].clone();
+    split.as_ref().unwrap().labels.as_ref().unwrap().iter().map(name).collect()
+}
+
 /// A temporary folder.
 pub struct Scratch(TempDir);
 
