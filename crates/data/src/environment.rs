@@ -18,6 +18,11 @@ pub(crate) fn setting(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+/// A leading `~` is the home folder: no shell expands it in quotes or in a settings file.
 pub(crate) fn path_setting(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    let path = PathBuf::from(env::var_os(name).filter(|value| !value.is_empty())?);
+    match (path.strip_prefix("~"), dirs::home_dir()) {
+        (Ok(rest), Some(home)) => Some(home.join(rest)),
+        _ => Some(path),
+    }
 }

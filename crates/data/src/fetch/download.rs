@@ -5,13 +5,11 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use sha2::{Digest, Sha256};
-use ureq::Agent;
-use ureq::http::{HeaderMap, StatusCode};
-use ureq::tls::{RootCerts, TlsConfig};
+use ureq::http::HeaderMap;
 
+use super::transfer::{Address, Transfer};
 use crate::{Error, Result, Watcher, limits};
 use purr_pictures::flaw::impostor;
 use purr_pictures::paths::file_name;
@@ -20,14 +18,17 @@ use purr_pictures::storage::Draft;
 /// Somewhere that a file may be had.
 pub(super) enum Place {
     File(PathBuf),
-    Address(String),
+    Address(Address),
 }
 
 impl Place {
     /// `name` under a folder or a URL.
     pub fn under(base: &str, name: &str) -> Self {
         match base.starts_with("http://") || base.starts_with("https://") {
-            true => Self::Address(format!("{}/{name}", base.trim_end_matches('/'))),
+            true => Self::Address(Address {
+                url: format!("{}/{name}", base.trim_end_matches('/')),
+                token: None,
+            }),
             false => Self::File(Path::new(base.strip_prefix("file://").unwrap_or(base)).join(name)),
         }
     }
@@ -52,7 +53,9 @@ impl Place {
         sha256: &[impl AsRef<str>],
         watcher: Watcher,
     ) -> Result<()> {
-        let (stream, length) = self.open(bytes)?;
+        // A wait that was stopped is no failure of this place.
+        let or_stopped = |failure| watcher.check().map_or_else(Error::from, |()| failure);
+        let (stream, length) = self.open(bytes, watcher).map_err(or_stopped)?;
         let mut draft = Draft::of(target)?;
         draft.write(prefix)?;
         let what = format!("Fetching {}", file_name(target));
@@ -62,13 +65,14 @@ impl Place {
             (watcher.progress)(&what, done, length);
             watcher.check()?;
             Ok(draft.write(block)?)
-        })?;
+        })
+        .map_err(or_stopped)?;
         Ok(draft.publish()?)
     }
 
     pub fn read_part(&self, bytes: Range<u64>, sha256: &str) -> Result<Vec<u8>> {
         let mut part = Vec::new();
-        self.verify(self.open(Some(bytes))?.0, &[sha256], |block| {
+        self.verify(self.open(Some(bytes), Watcher::NONE)?.0, &[sha256], |block| {
             part.extend_from_slice(block);
             Ok(())
         })?;
@@ -77,13 +81,17 @@ impl Place {
 
     /// Checks the file where it is.
     pub fn check(&self, sha256: &[impl AsRef<str>]) -> Result<()> {
-        self.verify(self.open(None)?.0, sha256, |_| Ok(()))
+        self.verify(self.open(None, Watcher::NONE)?.0, sha256, |_| Ok(()))
     }
 
     /// What the server itself says of the file, rather than one that it redirects to.
-    pub fn headers(&self) -> Result<HeaderMap> {
-        let request = agent().head(self.to_string()).config().max_redirects(0).build();
-        Ok(request.call().map_err(|cause| self.failure(cause))?.into_parts().0.headers)
+    pub fn headers(&self, may_retry: bool) -> Result<HeaderMap> {
+        match self {
+            Self::File(_) => Err(self.failure("it is not on a server")),
+            Self::Address(address) => {
+                address.headers(may_retry).map_err(|cause| self.failure(cause))
+            }
+        }
     }
 
     fn failure(&self, cause: impl fmt::Display) -> Error {
@@ -91,30 +99,22 @@ impl Place {
     }
 
     /// The file's bytes, or some of them, and their number or 0.
-    fn open(&self, bytes: Option<Range<u64>>) -> Result<(Box<dyn Read>, u64)> {
+    fn open<'a>(
+        &'a self,
+        bytes: Option<Range<u64>>,
+        watcher: Watcher<'a>,
+    ) -> Result<(Box<dyn Read + 'a>, u64)> {
         let failed = |cause: std::io::Error| self.failure(cause);
         let Range { start, end } = bytes.clone().unwrap_or(0..limits::ARRAY_BYTES);
-        let (stream, length): (Box<dyn Read>, _) = match self {
+        let (length, stream): (_, Box<dyn Read>) = match self {
             Self::File(path) => {
                 let mut file = File::open(path).map_err(failed)?;
-                let length = file.metadata().map_or(0, |metadata| metadata.len());
                 file.seek(SeekFrom::Start(start)).map_err(failed)?;
-                (Box::new(file), length)
+                (file.metadata().map_or(0, |metadata| metadata.len()), Box::new(file))
             }
             Self::Address(address) => {
-                let mut request = agent().get(address);
-                if bytes.is_some() {
-                    request = request.header("Range", format!("bytes={start}-{}", end - 1));
-                }
-                let (head, body) =
-                    request.call().map_err(|cause| self.failure(cause))?.into_parts();
-                let (length, mut stream) = (body.content_length().unwrap_or(0), body.into_reader());
-                // A server may ignore the range, and send everything.
-                if head.status != StatusCode::PARTIAL_CONTENT {
-                    std::io::copy(&mut (&mut stream).take(start), &mut std::io::sink())
-                        .map_err(failed)?;
-                }
-                (Box::new(stream), length)
+                let transfer = Transfer::start(address, bytes, watcher).map_err(failed)?;
+                (transfer.remaining().unwrap_or(0), Box::new(transfer))
             }
         };
         Ok((Box::new(stream.take(end - start)), length.min(end - start)))
@@ -159,22 +159,7 @@ impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => path.display().fmt(f),
-            Self::Address(address) => address.fmt(f),
+            Self::Address(address) => address.url.fmt(f),
         }
     }
-}
-
-/// A client that trusts the system's certificates and follows its proxy settings.
-fn agent() -> Agent {
-    let [brief, patient] = [10, 60].map(|seconds| Some(Duration::from_secs(seconds)));
-    Agent::config_builder()
-        .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
-        .user_agent(concat!("purr/", env!("CARGO_PKG_VERSION")))
-        // A server that inflated a `.gz` file on the way would change its checksum.
-        .accept_encoding("identity")
-        .timeout_resolve(brief)
-        .timeout_connect(brief)
-        .timeout_per_read(patient)
-        .build()
-        .new_agent()
 }

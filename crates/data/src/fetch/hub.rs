@@ -3,11 +3,14 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use ureq::http::StatusCode;
+
 use super::download::Place;
 use crate::environment::{path_setting, setting};
 use crate::{Error, Result, Watcher, write_atomically};
 
-/// A file in a repository. `HF_HOME`, `HF_HUB_CACHE`, `HF_ENDPOINT` and `HF_HUB_OFFLINE` apply.
+/// A file in a repository. `HF_HOME`, `HF_HUB_CACHE`, `HF_ENDPOINT`, `HF_TOKEN` and
+/// `HF_HUB_OFFLINE` apply.
 #[derive(Clone, Copy)]
 pub struct HubFile<'a> {
     pub repository: &'a str,
@@ -56,8 +59,15 @@ impl HubFile<'_> {
         if is_hex(self.revision, 40) && self.path()?.is_file() {
             return Ok((self.revision.into(), None));
         }
+        let reference = self.folder()?.join("refs").join(self.revision);
+        let is_cached = |commit: &String| {
+            is_hex(commit, 40)
+                && (HubFile { revision: commit, ..*self }).path().is_ok_and(|path| path.is_file())
+        };
+        let last_commit = std::fs::read_to_string(&reference).ok().filter(is_cached);
         let asked = self.online(|place| {
-            let headers = place.headers()?;
+            // A busy hub is not worth waiting for, if the file is here.
+            let headers = place.headers(last_commit.is_none())?;
             let hex = |name, len| {
                 Some(headers.get(name)?.to_str().ok()?.trim_matches('"'))
                     .filter(|text| is_hex(text, len))
@@ -70,18 +80,11 @@ impl HubFile<'_> {
             })?;
             Ok((commit.to_owned(), hex("x-linked-etag", 64).or(hex("etag", 64)).map(Into::into)))
         });
-        let reference = self.folder()?.join("refs").join(self.revision);
         match &asked {
             Ok((commit, _)) if commit != self.revision => {
                 write_atomically(&reference, commit.as_bytes())?
             }
-            Err(_)
-                if let Ok(commit) = std::fs::read_to_string(&reference)
-                    && is_hex(&commit, 40)
-                    && (HubFile { revision: &commit, ..*self }).path()?.is_file() =>
-            {
-                return Ok((commit, None));
-            }
+            Err(_) if let Some(commit) = last_commit => return Ok((commit, None)),
             _ => (),
         }
         asked
@@ -94,7 +97,10 @@ impl HubFile<'_> {
     fn online<T>(&self, ask: impl FnOnce(&Place) -> Result<T>) -> Result<T> {
         let (Self { repository, revision, name }, path) = (self, self.path()?);
         let endpoint = setting("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
-        let place = Place::under(&endpoint, &format!("{repository}/resolve/{revision}/{name}"));
+        let mut place = Place::under(&endpoint, &format!("{repository}/resolve/{revision}/{name}"));
+        if let Place::Address(address) = &mut place {
+            address.token = setting("HF_TOKEN").map(|token| token.trim().to_owned());
+        }
         let unavailable = |why: &str| {
             Error::Unavailable(format!(
                 "cannot get {name} of {repository} ({why}); try again when online, or download {place} elsewhere and put it at {}",
@@ -107,10 +113,21 @@ impl HubFile<'_> {
             return Err(unavailable("it is not cached, and HF_HUB_OFFLINE is set"));
         }
         match ask(&place) {
+            Err(Error::Invalid { problem, .. }) if is_denial(&problem) => {
+                Err(unavailable(&format!(
+                    "{problem}: check the name, and for a private or gated repository that HF_TOKEN has access"
+                )))
+            }
             Err(Error::Invalid { problem, .. }) => Err(unavailable(&problem)),
             outcome => outcome,
         }
     }
+}
+
+fn is_denial(problem: &str) -> bool {
+    [StatusCode::UNAUTHORIZED, StatusCode::FORBIDDEN]
+        .iter()
+        .any(|status| problem.ends_with(&status.to_string()))
 }
 
 fn hub_cache() -> Result<PathBuf> {

@@ -1,61 +1,19 @@
 //! Downloads, against a server on this machine.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-use std::path::Path;
-use std::process::Command;
 
 use purr_data::testing::shared;
 use purr_data::{Framing, HubFile, Watcher, named_set, named_sets};
 
+use crate::server::*;
 use crate::support::*;
 
-const SHA256_OF_ABC: &str = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
-
-/// Answers each request once, with what `respond` makes of its path. Returns the address.
+/// Answers each path once, with what `respond` makes of it. Returns the address.
 fn serve(respond: impl Fn(&str) -> Vec<u8> + Send + 'static) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = format!("http://{}", listener.local_addr().unwrap());
-    std::thread::spawn(move || {
-        let mut answered = Vec::new();
-        for mut stream in listener.incoming().flatten() {
-            let request: Vec<String> = BufReader::new(&stream)
-                .lines()
-                .map_while(Result::ok)
-                .take_while(|line| !line.is_empty())
-                .collect();
-            let path = request[0].split(' ').nth(1).unwrap().to_owned();
-            let response = if answered.contains(&path) {
-                reply("429 Asked Twice", b"")
-            } else {
-                respond(&path)
-            };
-            stream.write_all(&response).unwrap();
-            answered.push(path);
-        }
-    });
-    address
-}
-
-fn reply(status: &str, body: &[u8]) -> Vec<u8> {
-    [
-        format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len())
-            .as_bytes(),
-        body,
-    ]
-    .concat()
-}
-
-/// The tests' program, with its own store and hub cache, and no public addresses.
-fn sealed(program: &Path, scratch: &Scratch, settings: &[(&str, &str)]) -> Command {
-    let mut command = Command::new(program);
-    for name in ["PURR_DATA_MIRROR", "HF_HUB_CACHE", "HF_HUB_OFFLINE"] {
-        command.env_remove(name);
-    }
-    command.env("PURR_DATASETS", scratch.path().join("store")).env("HF_HOME", scratch.path());
-    command.envs([("PURR_OFFLINE", "1"), ("NO_PROXY", "127.0.0.1")]).envs(settings.iter().copied());
-    command
+    listen(move |request| match request.earlier {
+        0 => respond(&request.path),
+        _ => reply("429 Asked Twice\r\nRetry-After: 0", b""),
+    })
 }
 
 #[test]
@@ -120,10 +78,6 @@ fn with_no_good_source_the_message_says_what_to_put_where() {
             assert_eq!(listing(&store).len(), 0);
         },
     );
-}
-
-fn on_hub(name: &str) -> HubFile<'_> {
-    HubFile { repository: "org/net", revision: "c0ffee", name }
 }
 
 #[test]

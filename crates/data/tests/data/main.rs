@@ -1,5 +1,6 @@
 //! Tests of `purr-data` through its public interface, in one binary so that they link once.
 
+mod connections;
 mod containers;
 mod digits;
 mod fetching;
@@ -9,5 +10,6 @@ mod mistakes;
 mod orders;
 mod pictures;
 mod properties;
+mod server;
 mod support;
 mod tables;
