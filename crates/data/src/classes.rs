@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::dataset::unknown_class;
+use crate::dataset::{Classes, Unknown};
 use crate::names::Part;
 use crate::{Dataset, Pictures, Result, Split};
 
@@ -12,8 +12,10 @@ use crate::{Dataset, Pictures, Result, Split};
 #[derive(Default)]
 pub(crate) struct Labels {
     pub names: Vec<String>,
-    /// One index into `names` for each example.
+    /// Indices into `names`, example after example.
     pub indices: Vec<u32>,
+    /// How many of them each example has, unless that is always one.
+    pub tag_counts: Option<Vec<usize>>,
 }
 
 impl Labels {
@@ -27,10 +29,16 @@ impl Labels {
         if names.iter().all(|name| name.parse::<i64>().is_ok()) {
             names.sort_by_key(|name| name.parse::<i64>().ok());
         }
+        Self::among(names, examples)
+    }
+
+    /// The same, with the `names` and their order given. Every example has one of them.
+    pub fn among<'a>(names: Vec<String>, examples: impl Iterator<Item = &'a str>) -> Self {
         let places: HashMap<&String, u32> = names.iter().zip(0..).collect();
-        let labels: HashMap<&str, u32> =
-            spellings.iter().map(|&spelling| (spelling, places[&class_name(spelling)])).collect();
-        Self { indices: examples.map(|spelling| labels[spelling]).collect(), names }
+        let mut labels: HashMap<&str, u32> = HashMap::new();
+        let label =
+            |spelling| *labels.entry(spelling).or_insert_with(|| places[&class_name(spelling)]);
+        Self { indices: examples.map(label).collect(), names, tag_counts: None }
     }
 }
 
@@ -42,17 +50,18 @@ pub(crate) struct Found {
 }
 
 /// Joins the splits. The first labelled one, which is train if there is one, names the classes.
-pub(crate) fn unite(mut splits: Vec<Found>, warnings: Vec<String>) -> Result<Dataset> {
+pub(crate) fn unite(
+    mut splits: Vec<Found>,
+    unknown: Unknown,
+    warnings: Vec<String>,
+) -> Result<Dataset> {
     splits.sort_by_key(|split| split.part);
-    let classes = splits
-        .iter()
-        .find_map(|split| Some(split.labels.as_ref()?.names.clone()))
-        .unwrap_or_default();
-    let places: HashMap<&String, u32> = classes.iter().zip(0..).collect();
-    let mut dataset = Dataset { classes: classes.clone(), warnings, ..Dataset::default() };
+    let first = splits.iter().find_map(|split| Some(split.labels.as_ref()?.names.clone()));
+    let mut classes = Classes::new(first.unwrap_or_default(), unknown);
+    let mut dataset = Dataset { warnings, ..Dataset::default() };
 
     for Found { part, pictures, labels } in splits {
-        let has_labelled_train = dataset.train.as_ref().is_some_and(|train| train.labels.is_some());
+        let has_labelled_train = dataset.train.as_ref().is_some_and(Split::is_labelled);
         if labels.is_none() && has_labelled_train {
             dataset.warnings.push(format!(
                 "{}: the {part} pictures have no labels, so they are left out; `purr predict` can classify them",
@@ -60,31 +69,30 @@ pub(crate) fn unite(mut splits: Vec<Found>, warnings: Vec<String>) -> Result<Dat
             ));
             continue;
         }
-        let relabel = |labels: Labels| {
-            let new: Vec<Option<&u32>> = labels.names.iter().map(|name| places.get(name)).collect();
-            let unknown = |old: usize| unknown_class(&pictures, &labels.names[old], &classes);
-            let indices = labels.indices.iter().map(|&old| old as usize);
-            indices
-                .map(|old| new[old].copied().ok_or_else(|| unknown(old)))
-                .collect::<Result<Vec<u32>>>()
-        };
-        let labels = labels.map(relabel).transpose()?;
+        let mut split = Split { pictures, labels: None, tags: None };
+        if let Some(Labels { names, indices, tag_counts }) = labels {
+            let mut rest = indices.iter().copied();
+            split.tags = tag_counts.map(|counts| {
+                counts.iter().map(|&count| rest.by_ref().take(count).collect()).collect()
+            });
+            split.labels = split.tags.is_none().then_some(indices);
+            classes.relabel(&mut split, &names)?;
+        }
         let place = match part {
             Part::Train => &mut dataset.train,
             Part::Validation => &mut dataset.validation,
             Part::Test => &mut dataset.test,
         };
-        *place = Some(Split { pictures, labels });
+        *place = Some(split);
     }
-    if let Some(train) = dataset
-        .train
-        .as_ref()
-        .filter(|train| train.pictures.len() == classes.len() && classes.len() > 20)
-    {
+    let classes = classes.into_names();
+    if let Some(train) = dataset.train.as_ref().filter(|train| {
+        train.tags.is_none() && train.pictures.len() == classes.len() && classes.len() > 20
+    }) {
         dataset.warnings.push(format!("{} has a different label for every example; if those are identifiers, name the real labels with the labels option", train.pictures.origin()));
     }
     dataset.warnings.extend(look_alike_warning(&classes));
-    Ok(dataset)
+    Ok(Dataset { classes, ..dataset })
 }
 
 /// A class's name in one spelling: accents composed, as macOS does not, and single plain spaces.

@@ -59,12 +59,23 @@ impl Flaw {
         Self { problem: problem.into(), option: Some(option) }
     }
 
+    /// For a table of file names, such as `example`, that has no pictures to go with it.
+    pub fn lists_files(example: &str) -> Self {
+        Self::new(format!(
+            "lists picture files, such as {example:?}, rather than pixels, and none of them is found; put the pictures, unpacked, in the table's folder or below it"
+        ))
+    }
+
     pub fn truncated() -> Self {
         flaw::Flaw::truncated().into()
     }
 
     pub fn damaged(detail: impl Display) -> Self {
         flaw::Flaw::damaged(detail).into()
+    }
+
+    pub fn on_line(&self, line: u64) -> Self {
+        Self { problem: format!("line {line} {}", self.problem), option: self.option }
     }
 
     pub fn in_file(self, file: impl Display) -> Error {
@@ -98,4 +109,15 @@ pub(crate) fn some_of<T: Display>(items: &[T]) -> String {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }
+}
+
+/// A warning that counts and names what is left out, if anything is.
+pub(crate) fn counted(
+    place: impl Display,
+    what: &str,
+    items: impl IntoIterator<Item: Display>,
+) -> Option<String> {
+    let items: Vec<_> = items.into_iter().collect();
+    (!items.is_empty())
+        .then(|| format!("{place}: {what} are left out ({}): {}", items.len(), some_of(&items)))
 }

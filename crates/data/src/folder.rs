@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::classes::{Found, Labels, unite};
+use crate::classes::{Found, Labels};
 use crate::error::some_of;
 use crate::names::{Part, Words};
-use crate::{Dataset, Error, Pictures, Result, find_pictures};
+use crate::{Error, Pictures, Result, find_pictures};
 use purr_pictures::paths::entries;
 use purr_pictures::paths::file_name;
 
@@ -26,20 +26,23 @@ impl Tree {
         self.pictures.len()
     }
 
-    pub fn into_dataset(self) -> Result<Dataset> {
+    pub fn pictures(&self) -> &[PathBuf] {
+        &self.pictures
+    }
+
+    pub fn into_splits(self, warnings: &mut Vec<String>) -> Result<Vec<Found>> {
         if self.pictures.is_empty() {
             let problem = "holds no pictures and no data files; put each class's pictures in a subfolder of its own";
             return Err(Error::invalid(self.path.display(), problem));
         }
-        let mut warnings = Vec::new();
         let root = self.unwrapped(|only| only.part().is_none());
         let mut splits = Vec::new();
-        for (part, tree) in root.parts(&mut warnings)? {
+        for (part, tree) in root.parts(warnings)? {
             // Archives often unpack as `train/train`.
             let tree = tree.unwrapped(|only| only.part() == Some(part));
-            splits.push(tree.into_split(part, &mut warnings)?);
+            splits.push(tree.into_split(part, warnings)?);
         }
-        unite(splits, warnings)
+        Ok(splits)
     }
 
     /// Bytes that are not UTF-8 are spelled out, since replacing them would make names equal.
@@ -92,8 +95,14 @@ impl Tree {
         // A class may be called "train" too, beside "bus" and "car", but it holds no classes.
         let holds_classes =
             |child: &Self| child.part().is_some() && child.loose().count() * 2 < child.count();
-        let parts_named: BTreeSet<Part> = children.iter().filter_map(Self::part).collect();
-        let all_are_parts = !children.is_empty() && parts_named.len() == children.len();
+        let each_has_its_own = |part_of: fn(&Self) -> Option<Part>| {
+            children.iter().filter_map(part_of).collect::<BTreeSet<Part>>().len() == children.len()
+        };
+        // `test1` is a split beside `train`, but not beside `test` or alone.
+        let numbered = |child: &Self| Part::of_numbered(&child.name());
+        let part_of =
+            if children.len() > 1 && each_has_its_own(numbered) { numbered } else { Self::part };
+        let all_are_parts = !children.is_empty() && each_has_its_own(part_of);
         if !all_are_parts && !children.iter().any(holds_classes) {
             return Ok(BTreeMap::from([(Part::Train, self)]));
         }
@@ -102,7 +111,7 @@ impl Tree {
         let mut parts = BTreeMap::new();
         for child in children {
             let name = child.name();
-            let Some(part) = child.part() else {
+            let Some(part) = part_of(&child) else {
                 warnings.push(format!(
                     "{} is not named train, val or test, so it is left out",
                     child.path.display()

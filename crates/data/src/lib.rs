@@ -2,8 +2,8 @@
 //!
 //! ```text
 //! data files ── formats ──> named arrays ── assemble ──┐
-//!                                                      ├──> Dataset ── prepare ──> Pixels
-//! picture folders ─────────── folder ──────────────────┘
+//! class folders ───────────── folder ──────────────────┼──> Dataset ── prepare ──> Pixels
+//! pictures and a table ────── listing ─────────────────┘
 //! ```
 //!
 //! [`Dataset::open`] takes a named set, a file or a folder. [`Pictures::prepare`], of
@@ -16,11 +16,14 @@ mod dataset;
 mod environment;
 mod error;
 mod fetch;
+mod file_names;
 mod folder;
 mod formats;
 mod limits;
+mod listing;
 mod names;
 mod open;
+mod picture_folder;
 mod stratify;
 pub mod testing;
 
@@ -28,6 +31,7 @@ pub use dataset::{Dataset, OpenOptions, Split};
 pub use environment::cache_folder;
 pub use error::{Error, OpenOption, Result};
 pub use fetch::{HubFile, NamedSet, named_set, named_sets};
+pub use listing::PictureList;
 pub use purr_pictures::{
     Filter, Framing, Pictures, Pixels, Preparation, Prepared, Progress, Scale, Shape, Values,
     Watcher, check_memory, find_pictures, is_picture, prepare_encoded, write_atomically,

@@ -18,6 +18,8 @@ pub const INFLATION: u64 = 500;
 pub const FREELY_INFLATED: u64 = 64_000_000;
 /// Bytes in one line of a table.
 pub const LINE_BYTES: usize = 32_000_000;
+/// Different keys in one JSON Lines file.
+pub const JSON_KEYS: usize = 1000;
 
 /// A length from a file. One too great for this machine is over every limit either way.
 pub fn length(declared: u64) -> usize {

@@ -13,6 +13,13 @@ pub(crate) enum Part {
     Test,
 }
 
+impl Part {
+    /// The split of a folder that may end in a number, as `test1` and `val2017` do.
+    pub fn of_numbered(name: &str) -> Option<Self> {
+        Words::of(name.trim_end_matches(|letter: char| letter.is_ascii_digit())).part()
+    }
+}
+
 impl fmt::Display for Part {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
@@ -133,6 +140,15 @@ impl Words {
         self.0.iter().any(|own| own == word)
     }
 
+    pub fn is_submission(&self) -> bool {
+        self.has("submission")
+    }
+
+    /// Whether a column of this name holds several labels in a cell.
+    pub fn is_tags(&self) -> bool {
+        self.has("tags")
+    }
+
     /// Whether this is only a place in a sequence, as `arr_0` and a tuple's `1` are.
     pub fn is_position(&self) -> bool {
         !self.0.is_empty()
@@ -156,8 +172,11 @@ impl Words {
     }
 }
 
-/// Parts `xtrain` or `testset` in two, and leaves `trains` and `contest` whole.
+/// Parts `xtrain` or `testset` in two, and leaves `trains`, `contest` and `valid` whole.
 fn unglue(word: &str) -> [&str; 2] {
+    if meaning(&PART_WORDS, word).is_some() {
+        return [word, ""];
+    }
     let is_known = |rest: &&str| *rest == "set" || meaning(&ROLE_WORDS, rest).is_some();
     let mut part_words = PART_WORDS.iter().flat_map(|(_, words)| *words);
     part_words

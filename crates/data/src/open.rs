@@ -4,12 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::array::Array;
+use crate::classes::{Found, unite};
+use crate::dataset::Unknown;
 use crate::error::some_of;
 use crate::formats::{self, Reading};
 use crate::names::{Part, Role, Words};
 use crate::{
-    Dataset, Error, OpenOptions, Pictures, Progress, Result, Split, assemble, folder, is_picture,
-    named_set, named_sets,
+    Dataset, Error, OpenOptions, Pictures, Progress, Result, assemble, folder, is_picture, listing,
+    named_set, named_sets, picture_folder,
 };
 use purr_pictures::paths::{entries, folder_of};
 use purr_pictures::paths::{extension, file_name};
@@ -18,29 +20,44 @@ impl Dataset {
     /// Opens a named set, a file or a folder. A name wins over a path: write `./mnist` for a
     /// folder of that name.
     pub fn open(source: &str, options: &OpenOptions, progress: Progress) -> Result<Self> {
-        let mut reading = Reading { options, progress, warnings: Vec::new() };
-        if let Some(set) = named_set(source) {
-            let arrays = set.read(&mut reading)?;
-            return Ok(Self {
-                name: set.name.clone(),
-                ..assemble::dataset(source, arrays, reading)?
-            });
-        }
-
-        let path = Path::new(source);
-        let dataset = if metadata(path)?.is_dir() {
-            open_folder(path, reading)?
-        } else if is_picture(path) || purr_pictures::has_picture_extension(path) {
-            let pictures = Pictures::from_files(vec![path.to_owned()]);
-            Self { train: Some(Split { pictures, labels: None }), ..Self::default() }
-        } else {
-            let mut arrays = formats::read_file(path, &mut reading)?;
-            let siblings = siblings(path, arrays.len() == 1);
-            arrays.extend(read_files(&siblings, &mut reading)?);
-            assemble::dataset(source, arrays, reading)?
-        };
-        Ok(Self { name: short_name(path), ..dataset })
+        open(source, options, Unknown::Refuse, progress)
     }
+
+    /// Opens data to score a model on, aligned with the model's `classes` as by
+    /// [`Self::align_classes`]. Classes that the model lacks are no error: they follow its own in
+    /// [`Self::classes`], so a label of `classes.len()` or more is one of them.
+    pub fn open_for_model(
+        source: &str,
+        options: &OpenOptions,
+        classes: &[String],
+        progress: Progress,
+    ) -> Result<Self> {
+        let mut dataset = open(source, options, Unknown::Append, progress)?;
+        dataset.align(classes, Unknown::Append)?;
+        Ok(dataset)
+    }
+}
+
+fn open(
+    source: &str,
+    options: &OpenOptions,
+    unknown: Unknown,
+    progress: Progress,
+) -> Result<Dataset> {
+    let mut reading = Reading { options, progress, warnings: Vec::new() };
+    let (path, set) = (Path::new(source), named_set(source));
+    let splits = if let Some(set) = set {
+        assemble::splits(source, set.read(&mut reading)?, &mut reading)?
+    } else if metadata(path)?.is_dir() {
+        open_folder(path, &mut reading)?
+    } else if is_picture(path) || purr_pictures::has_picture_extension(path) {
+        let pictures = Pictures::from_files(vec![path.to_owned()]);
+        vec![Found { part: Part::Train, pictures, labels: None }]
+    } else {
+        open_file(path, &mut reading)?
+    };
+    let name = set.map_or_else(|| short_name(path), |set| set.name.clone());
+    Ok(Dataset { name, ..unite(splits, unknown, reading.warnings)? })
 }
 
 fn metadata(path: &Path) -> Result<fs::Metadata> {
@@ -55,15 +72,38 @@ fn metadata(path: &Path) -> Result<fs::Metadata> {
     })
 }
 
-fn open_folder(path: &Path, mut reading: Reading) -> Result<Dataset> {
+fn open_file(path: &Path, reading: &mut Reading) -> Result<Vec<Found>> {
+    let Some(sheet) = formats::read_sheet(path)? else { return open_arrays(path, reading) };
+    let option = reading.options.labels.as_deref();
+    if let Some(splits) =
+        listing::of_table(path, sheet, &siblings(path, false), option, &mut reading.warnings)?
+    {
+        return Ok(splits);
+    }
+    open_arrays(path, reading).map_err(|mut error| {
+        if let Error::Invalid { problem, .. } = &mut error {
+            *problem += "\nIf it lists pictures by their ids, put them in its folder or below it";
+        }
+        error
+    })
+}
+
+fn open_arrays(path: &Path, reading: &mut Reading) -> Result<Vec<Found>> {
+    let mut arrays = formats::read_file(path, reading)?;
+    arrays.extend(read_files(&siblings(path, arrays.len() == 1), reading)?);
+    assemble::splits(&path.display().to_string(), arrays, reading)
+}
+
+fn open_folder(path: &Path, reading: &mut Reading) -> Result<Vec<Found>> {
     let pictures = folder::Tree::read(path)?;
     let files = data_files(path)?;
+    let lists_files = |file: &PathBuf| matches!(formats::read_sheet(file), Ok(Some(sheet)) if sheet.listed_file().is_some());
     // A preview may lie beside arrays, and a list of file names beside pictures.
-    if files.is_empty() || pictures.count() > files.len() {
-        return pictures.into_dataset();
+    if pictures.count() > files.len() || files.iter().all(lists_files) {
+        let option = reading.options.labels.as_deref();
+        return picture_folder::splits(path, pictures, option, &mut reading.warnings);
     }
-    let arrays = read_files(&files, &mut reading)?;
-    assemble::dataset(&path.display().to_string(), arrays, reading)
+    assemble::splits(&path.display().to_string(), read_files(&files, reading)?, reading)
 }
 
 fn read_files(paths: &[PathBuf], reading: &mut Reading) -> Result<Vec<Array>> {

@@ -48,7 +48,7 @@ impl NameList {
             );
         };
         let indices = labels.indices.iter().map(|&old| new[old as usize] as u32).collect();
-        Ok(Labels { names: self.names.clone(), indices })
+        Ok(Labels { names: self.names.clone(), indices, tag_counts: None })
     }
 
     /// An array called `classes` may also hold a name for each example, which names nothing.
@@ -110,6 +110,7 @@ fn from_numbers(numbers: impl Iterator<Item = f32>) -> Parsed<Labels> {
             .map(|number| classes.partition_point(|class| class < number) as u32)
             .collect(),
         names: classes.iter().map(i32::to_string).collect(),
+        tag_counts: None,
     })
 }
 

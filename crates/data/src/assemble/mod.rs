@@ -1,4 +1,4 @@
-//! From named arrays, out of any container, to a data set.
+//! From named arrays, out of any container, to splits.
 
 mod fourth_channel;
 mod labels;
@@ -7,11 +7,11 @@ mod roles;
 mod scale;
 
 use crate::array::{Array, Data, Numbers};
-use crate::classes::{Found, Labels, unite};
+use crate::classes::{Found, Labels};
 use crate::error::{Flaw, OpenOption};
 use crate::formats::Reading;
 use crate::names::Part;
-use crate::{Dataset, Pictures, Result};
+use crate::{Pictures, Result};
 use fourth_channel::FourthChannel;
 use layout::Layout;
 use rayon::prelude::*;
@@ -27,10 +27,14 @@ struct Loaded {
 }
 
 /// `source` is what the user asked for, to name in messages.
-pub(crate) fn dataset(source: &str, arrays: Vec<Array>, reading: Reading) -> Result<Dataset> {
-    let mut warnings = reading.warnings;
-    let (chosen, name_lists) = roles::choose(arrays, reading.options, &mut warnings)
-        .map_err(|flaw| flaw.in_file(source))?;
+pub(crate) fn splits(
+    source: &str,
+    arrays: Vec<Array>,
+    reading: &mut Reading,
+) -> Result<Vec<Found>> {
+    let warnings = &mut reading.warnings;
+    let (chosen, name_lists) =
+        roles::choose(arrays, reading.options, warnings).map_err(|flaw| flaw.in_file(source))?;
     let name_lists =
         name_lists.into_iter().map(labels::NameList::read).collect::<Result<Vec<_>>>()?;
     let mut splits = chosen
@@ -81,7 +85,7 @@ pub(crate) fn dataset(source: &str, arrays: Vec<Array>, reading: Reading) -> Res
         );
         found.push(Found { part, pictures, labels });
     }
-    unite(found, warnings)
+    Ok(found)
 }
 
 fn load(

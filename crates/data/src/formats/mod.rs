@@ -3,9 +3,11 @@
 mod cifar;
 mod hdf5;
 mod idx;
+mod json_lines;
 mod npy;
 mod pickle;
 mod recognise;
+mod sheet;
 mod stream;
 mod table;
 
@@ -16,10 +18,12 @@ use std::path::Path;
 use crate::array::Array;
 use crate::error::{Parsed, guarded, refuse};
 use crate::{Error, OpenOptions, Progress, Result, limits};
-use purr_pictures::paths::{file_name, is_junk};
+use purr_pictures::paths::{extension, file_name, is_junk};
 pub(crate) use recognise::is_data_file;
 use recognise::{Format, by_signature, recognise};
+pub(crate) use sheet::{FIRST_ROWS, Sheet, is_file_name};
 use stream::{BUFFER, Inflating, Reporting, head_of};
+pub(crate) use table::{label_in, number};
 
 /// What the readers of one data set share.
 pub(crate) struct Reading<'a> {
@@ -32,6 +36,17 @@ pub(crate) fn read_file(path: &Path, reading: &mut Reading) -> Result<Vec<Array>
     let file = File::open(path).map_err(Error::io(path))?;
     let length = file.metadata().map_err(Error::io(path))?.len();
     read(&path.display().to_string(), Some(path), file, length, reading)
+}
+
+/// A file as a table of text, unless it is something else, or a table that lists no pictures.
+pub(crate) fn read_sheet(path: &Path) -> Result<Option<Sheet>> {
+    // A pipe could not be read again as pixels.
+    if !path.is_file() {
+        return Ok(None);
+    }
+    let (name, mut file) = (path.display().to_string(), File::open(path).map_err(Error::io(path))?);
+    let input = Input { name: &name, path: Some(path), wrappings: 0 };
+    guarded(|| input.read_sheet(&mut file)).map_err(|flaw| flaw.in_file(&name))
 }
 
 /// Reads a file that is built into the program.
@@ -69,14 +84,7 @@ impl Input<'_> {
             refuse!("is packed more than the limit of {} times over; unpack it", limits::WRAPPINGS);
         }
         let head = head_of(stream)?;
-        let format = match self.path {
-            Some(path)
-                if by_signature(self.name, &head).is_none() && hdf5::follows_a_user_block(path) =>
-            {
-                Format::Hdf5
-            }
-            _ => recognise(self.name, &head)?,
-        };
+        let format = self.format(&head)?;
         let transposed = recognise::transposed(format, self.name, &head);
         let mut stream = BufReader::with_capacity(BUFFER, Cursor::new(head).chain(stream));
         let stream: &mut dyn BufRead = &mut stream;
@@ -106,6 +114,36 @@ impl Input<'_> {
             array.transposed = transposed;
         }
         Ok(arrays)
+    }
+
+    fn format(&self, head: &[u8]) -> Parsed<Format> {
+        match self.path {
+            Some(path)
+                if by_signature(self.name, head).is_none() && hdf5::follows_a_user_block(path) =>
+            {
+                Ok(Format::Hdf5)
+            }
+            _ => recognise(self.name, head),
+        }
+    }
+
+    fn read_sheet(&self, stream: &mut dyn Read) -> Parsed<Option<Sheet>> {
+        let head = head_of(stream)?;
+        let format = self.format(&head)?;
+        let mut stream = BufReader::new(Cursor::new(head).chain(stream));
+        match format {
+            Format::Gzip if self.wrappings == 0 => {
+                self.inner(self.name).read_sheet(&mut Inflating::new(stream))
+            }
+            Format::Table if extension(self.name.trim_end_matches(".gz")) == "jsonl" => {
+                json_lines::read(&mut stream).map(Some)
+            }
+            Format::Table => table::read_list(self.name, &mut stream),
+            Format::Zip if extension(self.name) == "xlsx" => {
+                refuse!("is an Excel workbook; save it as CSV")
+            }
+            _ => Ok(None),
+        }
     }
 
     fn inner<'a>(&self, name: &'a str) -> Input<'a> {

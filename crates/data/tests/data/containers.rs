@@ -44,6 +44,18 @@ fn a_training_file_finds_its_siblings() {
 }
 
 #[test]
+fn valid_names_the_validation_split() {
+    let scratch = Scratch::new();
+    let copy =
+        |from: &str, to| scratch.write(to, fs::read(fixture("grey/npy").join(from)).unwrap());
+    copy("x_test.npy", "x_valid.npy");
+    copy("y_test.npy", "y_valid.npy");
+    copy("y_train.npy", "y_train.npy");
+    let dataset = open(copy("x_train.npy", "x_train.npy")).unwrap();
+    assert_examples(&dataset.validation, 8..13, 1, "x_valid");
+}
+
+#[test]
 fn a_test_file_stands_alone_with_its_labels() {
     let dataset = open(fixture("grey/idx/t10k-images-idx3-ubyte.gz")).unwrap();
     assert!(dataset.train.is_none());

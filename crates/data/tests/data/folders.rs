@@ -4,18 +4,9 @@ use std::fs;
 
 use image::{GrayImage, ImageFormat};
 use purr_data::testing::shared;
-use purr_data::{Framing, find_pictures, is_picture};
+use purr_data::{Dataset, Framing, OpenOptions, find_pictures, is_picture};
 
 use crate::support::*;
-
-/// A folder with a picture at each of `names`, whose brightness is its place among them.
-fn folder_of(names: &[&str]) -> Scratch {
-    let scratch = Scratch::new();
-    for (name, shade) in names.iter().zip(0..) {
-        scratch.write(name, encode(GrayImage::from_pixel(4, 3, [shade].into()), ImageFormat::Png));
-    }
-    scratch
-}
 
 #[test]
 fn what_tools_leave_is_neither_class_nor_picture() {
@@ -90,6 +81,56 @@ fn splits_match_classes_by_name() {
 
     let unknown = folder_of(&["train/ant/a.png", "train/bee/a.png", "test/wasp/a.png"]);
     assert_refused(open(unknown.path()), &["test", "unknown class \"wasp\"", "ant, bee"]);
+}
+
+#[test]
+fn a_model_is_scored_on_classes_that_it_lacks_too() {
+    let folder =
+        folder_of(&["train/ant/a.png", "train/bee/a.png", "test/ant/a.png", "test/wasp/a.png"]);
+    let (source, model) = (folder.path().to_str().unwrap(), ["moth".into(), "ant".into()]);
+    let dataset = Dataset::open_for_model(source, &OpenOptions::default(), &model, QUIET).unwrap();
+    assert_eq!(dataset.classes, ["moth", "ant", "bee", "wasp"]);
+    assert_eq!(dataset.train.unwrap().labels.unwrap(), [1, 2]);
+    assert_eq!(dataset.test.unwrap().labels.unwrap(), [1, 3]);
+
+    let numbered = fixture("grey/plain.h5");
+    let dataset =
+        Dataset::open_for_model(numbered.to_str().unwrap(), &OpenOptions::default(), &model, QUIET);
+    assert_eq!(dataset.unwrap().classes, ["moth", "ant", "2"]);
+}
+
+#[test]
+fn file_names_give_labels_where_no_folder_does() {
+    let flat = folder_of(&["cat.0.png", "cat.1.png", "sea lion (1).png", "sea lion_02.png"]);
+    let dataset = open(flat.path()).unwrap();
+    assert_eq!(label_names(&dataset, &dataset.train), ["cat", "cat", "sea lion", "sea lion"]);
+    assert_warned(&dataset, "taken from the file names (cat, sea lion)");
+
+    let names = ["cat.0", "cat.1", "dog.0", "dog.1"].map(|name| format!("train/train/{name}.png"));
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
+    let dataset = open(folder_of(&[&names[..], &["test1/test1/1.png"]].concat()).path()).unwrap();
+    assert_eq!(label_names(&dataset, &dataset.train), ["cat", "cat", "dog", "dog"]);
+    assert_warned(&dataset, "test pictures have no labels");
+
+    let breeds = folder_of(&["cat/manx_1.png", "cat/manx_2.png", "cat/rex_1.png", "cat/rex_2.png"]);
+    assert_eq!(open(breeds.path()).unwrap().classes, ["cat"]);
+}
+
+#[test]
+fn file_names_that_leave_doubt_give_no_labels() {
+    for names in [
+        ["IMG_1.png", "IMG_2.png", "DSC01.png", "DSC02.png"],
+        ["train_1.png", "train_2.png", "test_1.png", "test_2.png"],
+        ["a1f3.png", "a2c4.png", "b7e1.png", "b9d0.png"],
+        ["cat.1.png", "cat.2.png", "cat.3.png", "cat.4.png"],
+    ] {
+        let dataset = open(folder_of(&names).path()).unwrap();
+        assert_eq!((dataset.classes.len(), dataset.warnings.len()), (0, 0), "{names:?}");
+    }
+    let stray = folder_of(&["cat.1.png", "cat.2.png", "dog.1.png", "dog.2.png", "preview.png"]);
+    let dataset = open(stray.path()).unwrap();
+    assert!(dataset.classes.is_empty());
+    assert_warned(&dataset, "but not preview.png");
 }
 
 #[test]

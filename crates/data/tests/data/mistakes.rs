@@ -67,6 +67,39 @@ fn damage_that_only_a_checksum_shows_is_noticed() {
 }
 
 #[test]
+fn parquet_is_named_with_a_way_to_convert_it() {
+    let hub = Scratch::new();
+    hub.write("README.md", "A data set");
+    let file = hub.write("data/train-00000-of-00001.parquet", b"PAR1\x15\x04\x15\0PAR1");
+    for source in [&file, hub.path()] {
+        assert_refused(open(source), &["train-00000", "Parquet", "pandas.read_parquet"]);
+    }
+    let beside_pictures = folder_of(&["a.png", "b.png"]);
+    beside_pictures.write("metadata.parquet", fs::read(file).unwrap());
+    assert_warned(&open(beside_pictures.path()).unwrap(), "metadata.parquet: is a Parquet file");
+}
+
+#[test]
+fn a_table_of_file_names_is_not_taken_for_pixels() {
+    for table in [
+        "a.jpg,0\nb.jpg,1\n",
+        "filename,label\na.jpg,cat\nb.jpg,dog\n",
+        "file,ant,bee,fly,moth,label\na.jpg,1,0,0,0,0\nb.jpg,0,1,0,0,1\n",
+    ] {
+        let scratch = Scratch::new();
+        let file = scratch.write("train.csv", table);
+        for source in [&file, scratch.path()] {
+            assert_refused(open(source), &["train.csv", "lists picture files, such as \"a.jpg\""]);
+        }
+    }
+    let scratch = Scratch::new();
+    let ids = open(scratch.write("ids.csv", "image,label\n1001,0\n1002,1\n"));
+    assert_warned(&ids.unwrap(), "if it lists pictures by their ids");
+    let ids = open(scratch.write("ids.csv", "id,label\n1001,cat\n1002,dog\n"));
+    assert_refused(ids, &["ids.csv", "lists pictures by their ids"]);
+}
+
+#[test]
 fn a_pickle_runs_no_code() {
     let scratch = Scratch::new();
     let made = scratch.path().join("made");

@@ -11,7 +11,7 @@ use rand::{RngExt, SeedableRng};
 
 use crate::support::*;
 
-fn mutate(file: &mut Vec<u8>, random: &mut ChaCha8Rng) {
+pub fn mutate(file: &mut Vec<u8>, random: &mut ChaCha8Rng) {
     for _ in 0..random.random_range(1..4) {
         // Structure is mostly near the start.
         let limit = if random.random() { file.len() } else { file.len().min(200) };

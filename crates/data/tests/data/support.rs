@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use image::{DynamicImage, ImageFormat};
+use image::{DynamicImage, GrayImage, ImageFormat};
 use purr_data::{
     Dataset, Framing, OpenOptions, Pictures, Pixels, Preparation, Progress, Result, Scale, Shape,
     Split, Values,
@@ -116,7 +116,23 @@ pub fn assert_examples(
 /// Each picture's class, or its tags with `+` between them.
 pub fn label_names(dataset: &Dataset, split: &Option<Split>) -> Vec<String> {
     let name = |label: &u32| dataset.classes[*label as usize].clone();
-    split.as_ref().unwrap().labels.as_ref().unwrap().iter().map(name).collect()
+    let joined = |tags: &Vec<u32>| tags.iter().map(name).collect::<Vec<_>>().join("+");
+    match split.as_ref().unwrap() {
+        Split { labels: Some(labels), tags: None, .. } => labels.iter().map(name).collect(),
+        Split { labels: None, tags: Some(tags), .. } => tags.iter().map(joined).collect(),
+        _ => panic!("a labelled split has either labels or tags"),
+    }
+}
+
+/// A split as `train/1.png=cat`, with paths from `folder` and spaces between.
+pub fn described(folder: &Scratch, dataset: &Dataset, split: &Option<Split>) -> String {
+    let pictures = &split.as_ref().unwrap().pictures;
+    let describe = |(index, label): (usize, &String)| {
+        let path = PathBuf::from(pictures.name(index));
+        let path = path.strip_prefix(folder.path()).unwrap().to_str().unwrap().replace('\\', "/");
+        format!("{path}={label}")
+    };
+    label_names(dataset, split).iter().enumerate().map(describe).collect::<Vec<_>>().join(" ")
 }
 
 /// A temporary folder.
@@ -137,6 +153,15 @@ impl Scratch {
         fs::write(&path, content).unwrap();
         path
     }
+}
+
+/// A folder with a picture at each of `names`, whose brightness is its place among them.
+pub fn folder_of(names: &[&str]) -> Scratch {
+    let scratch = Scratch::new();
+    for (name, shade) in names.iter().zip(0..) {
+        scratch.write(name, encode(GrayImage::from_pixel(4, 3, [shade].into()), ImageFormat::Png));
+    }
+    scratch
 }
 
 pub fn gzip(content: &[u8]) -> Vec<u8> {

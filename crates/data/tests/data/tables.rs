@@ -108,6 +108,18 @@ fn headings_find_the_label_and_order_the_pixels() {
 }
 
 #[test]
+fn pixels_are_read_though_their_pictures_lie_beside_them() {
+    let folder =
+        folder_of(&["1.png", "2.png", "3.png", "4.png", "5.png", "6.png", "7.png", "8.png"]);
+    for (heading, ending) in [("filename", ".png"), ("id", "")] {
+        let table = changed(true, |index, row| {
+            row.insert(0, if index == 0 { heading.into() } else { format!("{index}{ending}") })
+        });
+        assert_examples(&open(folder.write("table.csv", table)).unwrap().train, 0..8, 1, heading);
+    }
+}
+
+#[test]
 fn row_numbers_without_a_header_are_told_from_labels() {
     assert_read(
         changed(false, |index, row| row.insert(0, (20 - index).to_string())),

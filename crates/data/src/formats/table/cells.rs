@@ -100,7 +100,7 @@ impl Row {
 
 /// The number in a cell, with a decimal point or a decimal comma.
 #[inline]
-pub(super) fn number(cell: &[u8]) -> Option<f32> {
+pub(crate) fn number(cell: &[u8]) -> Option<f32> {
     let digit = |byte: u8| u32::from(byte - b'0');
     // Nearly every cell is a whole number below 1000.
     match *cell {

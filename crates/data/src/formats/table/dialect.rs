@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
 use super::cells::{Row, Rows};
 use crate::error::{Parsed, refuse};
+use crate::formats::sheet::is_file_name;
 use crate::formats::stream::over_limit;
 use crate::limits::LINE_BYTES;
 use crate::names::{Role, Words};
@@ -13,6 +16,14 @@ use purr_pictures::readable_size;
 const DELIMITERS: [u8; 5] = *b",;\t| ";
 /// Enough rows to get past any title.
 const SAMPLE_ROWS: usize = 40;
+
+/// The text as UTF-8, with no line over the limit.
+pub(in crate::formats) fn decoded(stream: &mut dyn Read) -> io::Result<impl Read> {
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    let text =
+        decoder.utf8_passthru(true).strip_bom(true).build_with_buffer(stream, vec![0; 1 << 16])?;
+    Ok(LineLimit { text, line_bytes: 0 })
+}
 
 /// Reads the start of the text: [`SAMPLE_ROWS`] lines, or fewer very long ones.
 pub(super) fn sample(text: &mut impl Read) -> io::Result<Vec<u8>> {
@@ -25,6 +36,35 @@ pub(super) fn sample(text: &mut impl Read) -> io::Result<Vec<u8>> {
         }
     }
     Ok(sample)
+}
+
+/// For a table of names, where numbers are no guide: the delimiter that parts the most rows, and
+/// parts them alike.
+pub(super) fn delimiter_of_text(sample: &[u8]) -> Parsed<u8> {
+    let (mut best, mut row) = ((0, b','), Row::default());
+    // In a tie, the one that is least likely to stand inside a cell.
+    for delimiter in *b"\t;,| " {
+        // Names and labels have spaces in them, so those are the last resort.
+        if delimiter == b' ' && best.0 > 0 {
+            break;
+        }
+        let (mut rows, mut count) = (Rows::new(sample, delimiter), 0);
+        let mut rows_by_length: BTreeMap<usize, usize> = BTreeMap::new();
+        while count < SAMPLE_ROWS && rows.next(&mut row)? {
+            count += 1;
+            let is_one_name =
+                delimiter == b' ' && is_file_name(&String::from_utf8_lossy(row.raw(row.len() - 1)));
+            if row.len() > 1 && !is_one_name {
+                *rows_by_length.entry(row.len()).or_default() += 1;
+            }
+        }
+        let parted: usize = rows_by_length.values().sum();
+        let score = parted + rows_by_length.values().max().unwrap_or(&0);
+        if parted * 2 >= count && score > best.0 {
+            best = (score, delimiter);
+        }
+    }
+    Ok(best.1)
 }
 
 pub(super) struct Dialect {
@@ -99,15 +139,9 @@ fn is_numbering(row: &Row) -> bool {
 }
 
 /// Refuses a line past the limit, before the CSV reader has gathered it whole.
-pub(super) struct LineLimit<R> {
+struct LineLimit<R> {
     text: R,
     line_bytes: usize,
-}
-
-impl<R> LineLimit<R> {
-    pub fn new(text: R) -> Self {
-        Self { text, line_bytes: 0 }
-    }
 }
 
 impl<R: Read> Read for LineLimit<R> {

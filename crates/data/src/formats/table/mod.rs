@@ -4,34 +4,47 @@ mod cells;
 mod columns;
 mod dialect;
 mod headings;
+mod list;
 
 use std::collections::HashSet;
 use std::io::{Cursor, Read};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
 use super::Reading;
 use crate::array::{Array, Data, Element, Numbers};
-use crate::error::{Parsed, refuse, some_of};
-use cells::{Row, Rows, number};
+use crate::error::{Flaw, Parsed, refuse, some_of};
+pub(crate) use cells::number;
+use cells::{Row, Rows};
 use columns::Columns;
-use dialect::{Dialect, LineLimit};
+use dialect::Dialect;
+pub(super) use dialect::decoded;
+pub(super) use list::read_list;
+
+/// A picture of fewer values is more likely some facts about a picture.
+const FEWEST_PIXELS: usize = 16;
 
 pub(super) fn read(name: &str, stream: &mut dyn Read, reading: &mut Reading) -> Parsed<Vec<Array>> {
-    let mut text = LineLimit::new(
-        DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build_with_buffer(stream, vec![0; 1 << 16])?,
-    );
+    let mut text = decoded(stream)?;
     let sample = dialect::sample(&mut text)?;
     let dialect = Dialect::of(&sample)?;
+    let start = list::start_of_list(name, &sample)?;
     let mut rows = Rows::new(Cursor::new(sample).chain(text), dialect.delimiter);
 
     let mut row = Row::default();
     let header = dialect.skip_to_data(&mut rows, &mut row)?;
     let columns =
         Columns::of(header.as_ref(), &row, dialect.width, reading.options.labels.as_deref())?;
+
+    let pixel_count = columns.pixels.len();
+    if let Some(file) = start.as_ref().and_then(|(start, _)| start.listed_file())
+        && pixel_count > 0
+    {
+        return Err(Flaw::lists_files(file));
+    }
+    if (1..FEWEST_PIXELS).contains(&pixel_count) && start.is_some() {
+        reading.warnings.push(format!(
+            "{name}: its columns are read as {pixel_count} pixels a picture; if it lists pictures by their ids, put them in its folder or below it"
+        ));
+    }
 
     let mut table = Table { columns, ..Table::default() };
     let mut notes = Vec::new();
@@ -151,19 +164,28 @@ impl Table {
     }
 }
 
-/// A label as the same text however a number was written: `7`, `7.0` and `7.000e+00`.
 fn label(row: &Row, column: usize) -> Parsed<String> {
-    let text = Element::utf8(row.raw(column))?.trim().to_owned();
-    let is_missing = text.is_empty()
-        || ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "?"].contains(&text.as_str());
-    match number(text.as_bytes()) {
-        _ if is_missing => refuse!("line {} has no label; give it one, or remove it", row.line()),
-        _ if let Ok(whole) = text.parse::<i64>() => Ok(whole.to_string()),
-        Some(value) if value == (value as i32) as f32 => Ok((value as i32).to_string()),
-        Some(_) => Err(columns::unclear_labels(format!(
-            "line {} has the label {text}, which is not a class",
-            row.line()
-        ))),
-        None => Ok(text),
+    let line = row.line();
+    match label_in(Element::utf8(row.raw(column))?.trim()) {
+        Ok(Some(label)) => Ok(label),
+        Ok(None) => refuse!("line {line} has no label; give it one, or remove it"),
+        Err(flaw) => Err(flaw.on_line(line)),
     }
+}
+
+/// A label as the same text however a number was written: `7`, `7.0` and `7.000e+00`. `None` if
+/// the cell says that it is missing.
+pub(crate) fn label_in(text: &str) -> Parsed<Option<String>> {
+    const MISSING: [&str; 9] = ["", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "?"];
+    Ok(Some(match number(text.as_bytes()) {
+        _ if MISSING.contains(&text) => return Ok(None),
+        _ if let Ok(whole) = text.parse::<i64>() => whole.to_string(),
+        Some(value) if value == (value as i32) as f32 => (value as i32).to_string(),
+        Some(_) => {
+            return Err(columns::unclear_labels(format!(
+                "has the label {text}, which is not a class"
+            )));
+        }
+        None => text.to_owned(),
+    }))
 }

@@ -1,0 +1,72 @@
+//! Where to look: for the tables among some pictures, and for the pictures of a table.
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use crate::formats::{Sheet, is_file_name};
+use crate::names::{Role, Words};
+use crate::{Result, find_pictures};
+use purr_pictures::paths::{extension, file_name, folder_of, is_junk};
+
+/// The files near the top of `root` that may hold labels, in a format that is read or not.
+pub(super) fn tables_under(root: &Path) -> Vec<PathBuf> {
+    const DEPTH: usize = 3;
+    let may_hold_labels = |name: &str| match extension(name.trim_end_matches(".gz")).as_str() {
+        "csv" | "tsv" | "jsonl" | "parquet" | "xlsx" | "xls" => true,
+        "txt" => {
+            let words = Words::of_file(name);
+            words.part().is_some() || words.role() == Some(Role::Labels)
+        }
+        _ => false,
+    };
+    let walk = WalkDir::new(root).follow_links(true).min_depth(1).max_depth(DEPTH).into_iter();
+    // The search for pictures has already named any folder that cannot be read.
+    let mut tables: Vec<PathBuf> = walk
+        .filter_entry(|entry| !is_junk(&entry.file_name().to_string_lossy()))
+        .flatten()
+        .filter(|entry| {
+            entry.file_type().is_file() && may_hold_labels(&entry.file_name().to_string_lossy())
+        })
+        .map(walkdir::DirEntry::into_path)
+        .collect();
+    tables.sort();
+    tables
+}
+
+/// The folder that a table's pictures are under, and those pictures, sorted.
+pub(super) fn pictures_for(table: &Path, sheet: &Sheet) -> Result<(PathBuf, Vec<PathBuf>)> {
+    const TABLE_FOLDERS: [&str; 7] =
+        ["annotations", "csv", "labels", "lists", "meta", "metadata", "splits"];
+    let mut root = folder_of(table).to_owned();
+    let own_name = file_name(&root.canonicalize().unwrap_or_default()).to_lowercase();
+    let mut pictures = Vec::new();
+    for folder in folders_named_in(sheet, &root) {
+        pictures.extend(find_pictures(&folder)?);
+    }
+    if pictures.is_empty() {
+        pictures = find_pictures(&root)?;
+    }
+    if pictures.is_empty() && TABLE_FOLDERS.contains(&own_name.as_str()) {
+        root = match root.file_name() {
+            Some(_) => folder_of(&root).to_owned(),
+            None => root.join(".."),
+        };
+        pictures = find_pictures(&root)?;
+    }
+    pictures.sort();
+    pictures.dedup();
+    Ok((root, pictures))
+}
+
+/// The folders of paths that are absolute or begin with `..`, if those are still there.
+fn folders_named_in(sheet: &Sheet, own_folder: &Path) -> Vec<PathBuf> {
+    let leads_away =
+        |path: &&Path| path.has_root() || path.components().next() == Some(Component::ParentDir);
+    let files = (0..sheet.len()).flat_map(|row| sheet.row(row)).filter(|cell| is_file_name(cell));
+    let folders: BTreeSet<&Path> = files.map(Path::new).filter(leads_away).map(folder_of).collect();
+    // Searching the whole disk for `/a.jpg` would take too long.
+    let is_searchable = |folder: &PathBuf| folder.parent().is_some() && folder.is_dir();
+    folders.into_iter().map(|folder| own_folder.join(folder)).filter(is_searchable).collect()
+}

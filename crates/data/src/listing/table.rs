@@ -1,0 +1,164 @@
+//! One table, with each of its rows matched to a picture.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::header::Header;
+use super::lookup::{Lookup, looseness};
+use super::shelf::Shelf;
+use crate::error::{Parsed, counted, refuse};
+use crate::formats::{Sheet, is_file_name};
+use crate::names::Part;
+use purr_pictures::paths::folder_of;
+
+pub(super) struct Table {
+    pub path: PathBuf,
+    /// The split that its name or its folder gives it.
+    pub part: Option<Part>,
+    pub sheet: Sheet,
+    pub header: Header,
+    /// Each row whose picture was found, with that picture.
+    pub found: Vec<(usize, usize)>,
+    missing: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+struct Match {
+    picture: usize,
+    looseness: u8,
+    shared: usize,
+    unshared: usize,
+}
+
+impl Table {
+    /// `None` if the sheet lists none of the pictures.
+    pub fn new(
+        path: &Path,
+        part: Option<Part>,
+        sheet: Sheet,
+        shelf: &Shelf,
+        lookup: &Lookup,
+    ) -> Parsed<Option<Self>> {
+        let is_picture = |cell: &str| lookup.find(cell, folder_of(path)).is_some();
+        let Some(header) = Header::find(&sheet, is_picture)? else { return Ok(None) };
+        let (found, missing) = (Vec::new(), Vec::new());
+        let mut table = Self { path: path.to_owned(), part, sheet, header, found, missing };
+        let matches = table.matches(shelf, lookup, None).or_else(|ambiguity| {
+            // `train/1.jpg` and `test/1.jpg`: the table's own split settles which is meant.
+            let is_on_shelf = |part: &Part| shelf.parts.contains(&Some(*part));
+            let fallback = (part != Some(Part::Test)).then_some(Part::Train);
+            let own = part.into_iter().chain(fallback).find(is_on_shelf).ok_or(ambiguity)?;
+            table.matches(shelf, lookup, Some(own))
+        })?;
+        table.keep_closest(&matches);
+        if table.is_chance(lookup) {
+            return Ok(None);
+        }
+        table.check_widths()?;
+        Ok(Some(table))
+    }
+
+    pub fn id(&self, row: usize) -> &str {
+        self.sheet.cell(row, self.header.key)
+    }
+
+    /// A column's cells in the rows that have a picture.
+    pub fn column(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
+        self.found.iter().map(move |&(row, _)| self.sheet.cell(row, column))
+    }
+
+    pub fn warning_of_missing(&self) -> Option<String> {
+        let ids = self.missing.iter().map(|&row| match self.id(row) {
+            "" => format!("line {}", self.sheet.line(row)),
+            id => id.to_owned(),
+        });
+        counted(self.path.display(), "rows with no picture file", ids)
+    }
+
+    /// Each row's picture, among all or among those of one `part`.
+    fn matches(
+        &self,
+        shelf: &Shelf,
+        lookup: &Lookup,
+        part: Option<Part>,
+    ) -> Parsed<Vec<Option<Match>>> {
+        let match_of = |row: usize| {
+            let id = self.id(row);
+            let Some(candidates) = lookup.find(id, folder_of(&self.path)) else { return Ok(None) };
+            let mut ranked: Vec<(u8, usize)> = (candidates.entries.iter())
+                .filter(|entry| part.is_none() || shelf.parts[entry.picture] == part)
+                .map(|entry| (looseness(id, &shelf.pictures[entry.picture]), entry.picture))
+                .collect();
+            ranked.sort_unstable();
+            if let [(best, one), (next, other), ..] = ranked[..]
+                && best == next
+            {
+                refuse!(
+                    "{id:?}, on line {}, could be {} or {}; write each picture's folder and extension in the table, or move one",
+                    self.sheet.line(row),
+                    shelf.name(one),
+                    shelf.name(other)
+                );
+            }
+            let (shared, unshared) = (candidates.shared, candidates.unshared);
+            Ok(ranked.first().map(|&(looseness, picture)| Match {
+                picture,
+                looseness,
+                shared,
+                unshared,
+            }))
+        };
+        (self.header.first_row..self.sheet.len()).into_par_iter().map(match_of).collect()
+    }
+
+    /// A row whose file is missing may still resemble another: `cat/1.jpg` is like `dog/1.jpg`,
+    /// and `01.jpg` like `1.jpg`. It then matches worse than the other rows do.
+    fn keep_closest(&mut self, matches: &[Option<Match>]) {
+        let all = || matches.iter().flatten();
+        let most_shared = all().map(|found| found.shared).max();
+        let least_unshared = all().map(|found| found.unshared).min();
+        let fits = |found: &&Match| {
+            Some(found.unshared) == least_unshared || Some(found.shared) == most_shared
+        };
+        let mut closest = HashMap::new();
+        for found in all().filter(fits) {
+            let best = closest.entry(found.picture).or_insert(found.looseness);
+            *best = found.looseness.min(*best);
+        }
+        for (row, found) in (self.header.first_row..).zip(matches) {
+            match found.as_ref().filter(fits) {
+                Some(found) if closest[&found.picture] == found.looseness => {
+                    self.found.push((row, found.picture))
+                }
+                _ => self.missing.push(row),
+            }
+        }
+    }
+
+    /// Any table has numbers, and many folders have a `1.jpg`.
+    fn is_chance(&self, lookup: &Lookup) -> bool {
+        let Some(&(row, _)) = self.found.first() else { return true };
+        let are_many =
+            self.found.len() >= self.missing.len() || self.found.len() * 4 >= lookup.len();
+        let is_bare_numbers = !self.header.is_written
+            && self.sheet.width(row) > 3
+            && self.id(row).parse::<f64>().is_ok();
+        !is_file_name(self.id(row)) && (!are_many || is_bare_numbers)
+    }
+
+    fn check_widths(&self) -> Parsed<()> {
+        let width = self.header.headings.len();
+        let is_long = |row: &usize| {
+            (width..self.sheet.width(*row)).any(|column| !self.sheet.cell(*row, column).is_empty())
+        };
+        match self.found.iter().map(|&(row, _)| row).find(is_long) {
+            Some(row) => refuse!(
+                "line {} has more values than the {width} headings; put quotes around a cell that holds a list, or mend the header",
+                self.sheet.line(row)
+            ),
+            None => Ok(()),
+        }
+    }
+}
