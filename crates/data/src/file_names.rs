@@ -38,7 +38,7 @@ pub(crate) fn label(splits: &mut [Found], warnings: &mut Vec<String>) {
             .is_none_or(|labels| matches!(&labels.names[..], [only] if says_nothing(only)))
     };
     let Some(first) = splits.first().filter(|_| splits.iter().all(has_no_classes)) else { return };
-    let (origin, names) = (first.pictures.origin(), names_of(&first.pictures));
+    let names = names_of(&first.pictures);
     let mut counts: HashMap<&str, usize> = HashMap::new();
     names
         .iter()
@@ -50,6 +50,7 @@ pub(crate) fn label(splits: &mut [Found], warnings: &mut Vec<String>) {
     if counts.len() < 2 || strays.len() * 2 > names.len() {
         return;
     }
+    let origin = first.pictures.origin();
     if !strays.is_empty() {
         return warnings.push(format!(
             "{origin}: most file names begin with a class, but not {}; rename or remove those to have the names taken for labels",

@@ -23,7 +23,7 @@ pub(crate) use recognise::is_data_file;
 use recognise::{Format, by_signature, recognise};
 pub(crate) use sheet::{FIRST_ROWS, Sheet, is_file_name};
 use stream::{BUFFER, Inflating, Reporting, head_of};
-pub(crate) use table::{label_in, number};
+pub(crate) use table::{check_stray_text, label_in, number};
 
 /// What the readers of one data set share.
 pub(crate) struct Reading<'a> {

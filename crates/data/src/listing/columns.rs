@@ -144,12 +144,12 @@ impl Table {
             return Choice::Named(headed.filter(|&column| column != self.header.key).collect());
         }
         let others = self.other_columns();
-        let is_flags = |columns: &[usize]| {
-            columns.len() > 1
-                && columns
-                    .iter()
-                    .all(|&column| self.column(column).all(|cell| flag(cell).is_some()))
+        // A few slips are refused later, with their lines.
+        let is_flag_column = |&column: &usize| {
+            let slips = self.column(column).filter(|cell| flag(cell).is_none());
+            slips.count() * 10 <= self.found.len()
         };
+        let is_flags = |columns: &[usize]| columns.len() > 1 && columns.iter().all(is_flag_column);
         let is_named = |&column: &usize| {
             let words = self.words(column);
             // Among other columns, `y` is as likely to be a place in the picture.

@@ -76,7 +76,7 @@ impl Notation {
     /// What the user should know, where the other reading is possible.
     pub fn remark(self) -> Option<String> {
         match self {
-            Self::Separated(separator @ (' ' | ',')) => Some(format!(
+            Self::Separated(separator @ (' ' | ',' | ';')) => Some(format!(
                 "each cell is read as a list of labels with {separator:?} between them; if it is one label, join its words with _"
             )),
             Self::Doubtful(separator) => Some(format!(

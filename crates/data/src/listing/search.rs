@@ -40,14 +40,19 @@ pub(super) fn pictures_for(table: &Path, sheet: &Sheet) -> Result<(PathBuf, Vec<
     const TABLE_FOLDERS: [&str; 7] =
         ["annotations", "csv", "labels", "lists", "meta", "metadata", "splits"];
     let mut root = folder_of(table).to_owned();
-    let own_name = file_name(&root.canonicalize().unwrap_or_default()).to_lowercase();
+    let real_root = root.canonicalize().unwrap_or_default();
+    let is_inside =
+        |folder: &PathBuf| folder.canonicalize().is_ok_and(|real| real.starts_with(&real_root));
+    let (inside, mut folders): (Vec<_>, Vec<_>) =
+        folders_named_in(sheet, &root).into_iter().partition(is_inside);
+    if folders.is_empty() || !inside.is_empty() {
+        folders.push(root.clone());
+    }
     let mut pictures = Vec::new();
-    for folder in folders_named_in(sheet, &root) {
+    for folder in folders {
         pictures.extend(find_pictures(&folder)?);
     }
-    if pictures.is_empty() {
-        pictures = find_pictures(&root)?;
-    }
+    let own_name = file_name(&real_root).to_lowercase();
     if pictures.is_empty() && TABLE_FOLDERS.contains(&own_name.as_str()) {
         root = match root.file_name() {
             Some(_) => folder_of(&root).to_owned(),

@@ -6,6 +6,7 @@ use super::labels::{Labelled, Meanings};
 use super::shelf::Shelf;
 use crate::classes::{Found, Labels, class_name};
 use crate::error::counted;
+use crate::formats::{check_stray_text, number};
 use crate::names::{Part, Words};
 use crate::{Error, Result};
 use purr_pictures::paths::{file_name, folder_of};
@@ -73,13 +74,16 @@ fn examples<'a>(
         let (table, file) = (&source.table, source.table.path.display());
         let split_column = table.split_column().filter(|column| !source.columns.contains(column));
         let mut parts_named = HashMap::new();
-        let (mut unlabelled, mut repeated) = (Vec::new(), Vec::new());
+        let (mut unlabelled, mut repeated, mut text_lines) = (Vec::new(), Vec::new(), Vec::new());
         for &(row, picture) in &table.found {
             let Some(labels) = meanings.in_row(source, row).map_err(|flaw| flaw.in_file(&file))?
             else {
                 unlabelled.push(table.id(row));
                 continue;
             };
+            if !labels.iter().any(|label| number(label.as_bytes()).is_some()) {
+                text_lines.push(table.sheet.line(row));
+            }
             let in_column = split_column.and_then(|column| {
                 let cell = table.sheet.cell(row, column);
                 *parts_named.entry(cell).or_insert_with(|| Words::of(cell).part())
@@ -98,6 +102,10 @@ fn examples<'a>(
                     examples.push(example);
                 }
             }
+        }
+        if source.flag_headings().is_none() {
+            check_stray_text(&text_lines, table.found.len() - unlabelled.len())
+                .map_err(|flaw| flaw.in_file(&file))?;
         }
         warnings.extend(table.warning_of_missing());
         warnings.extend(counted(&file, "rows with no label", unlabelled));
@@ -171,5 +179,5 @@ fn add_unlisted(
         }
     }
     let names = unlisted.iter().map(|&picture| shelf.name(picture));
-    warnings.extend(counted(shelf.root.display(), "pictures with no row in a table", names));
+    warnings.extend(counted(shelf.root.display(), "pictures with no row of labels", names));
 }

@@ -64,8 +64,10 @@ fn a_table_may_be_gzipped_in_utf_16_or_far_from_its_pictures() {
     let (folder, elsewhere) = (folder_of(&PETS), Scratch::new());
     let row = |(name, label)| format!("{},{label}\n", folder.path().join(name).display());
     let table: String = PETS.into_iter().zip(["cat", "dog", "cat"]).map(row).collect();
-    let dataset = open(elsewhere.write("labels.csv", table)).unwrap();
-    assert_eq!(described(&folder, &dataset, &dataset.train), LABELLED);
+    for place in [&elsewhere, &folder] {
+        let dataset = open(place.write("labels.csv", &table)).unwrap();
+        assert_eq!(described(&folder, &dataset, &dataset.train), LABELLED);
+    }
 }
 
 #[test]
@@ -80,7 +82,7 @@ fn all_that_is_left_out_is_counted_and_named() {
     assert_warned(&dataset, "rows with no picture file are left out (2): 00999, 998");
     assert_warned(&dataset, "rows with no label are left out (1): 5");
     assert_warned(&dataset, "list a picture again are left out (1): 012");
-    assert_warned(&dataset, "no row in a table are left out (1): images");
+    assert_warned(&dataset, "no row of labels are left out (1): images");
     assert_warned(&dataset, "6.png");
 }
 

@@ -87,11 +87,15 @@ fn tags_are_kept_by_selecting_and_aligning() {
 }
 
 #[test]
-fn columns_that_are_not_one_hot_are_explained() {
+fn odd_cells_are_explained() {
     assert_warned(
         &tagged("ant,bee", &["1,0", "0,0", "0,1"], None).unwrap(),
         "line 3 have no label",
     );
+    let slip = [&["1,0"; 10][..], &["0,l"]].concat();
+    assert_refused(tagged("ant,bee", &slip, None), &["line 12 has \"l\" under \"bee\""]);
+    let slip = tagged("label", &["0", "1", "#DIV/0!", "1", "0"], None);
+    assert_refused(slip, &["line 4 has a label that is text"]);
     assert_refused(
         tagged("ant,bee", &["1,0", "2,1"], Some("ant, bee")),
         &["line 3 has \"2\" under \"ant\""],

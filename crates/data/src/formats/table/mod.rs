@@ -135,14 +135,7 @@ impl Table {
     }
 
     fn into_arrays(self) -> Parsed<Vec<Array>> {
-        // One stray word among many numbers is a total or a slip, and not a class.
-        if let [line] = self.text_label_lines[..]
-            && self.count > 4
-        {
-            refuse!(
-                "line {line} has a label that is text, where all the others are numbers; mend or remove that line"
-            );
-        }
+        check_stray_text(&self.text_label_lines, self.count)?;
         self.columns.confirm_guess(&self.labels, &self.last_pixels)?;
         let mut arrays = Vec::new();
         let has_pixels = !self.columns.pixels.is_empty();
@@ -176,7 +169,7 @@ fn label(row: &Row, column: usize) -> Parsed<String> {
 /// A label as the same text however a number was written: `7`, `7.0` and `7.000e+00`. `None` if
 /// the cell says that it is missing.
 pub(crate) fn label_in(text: &str) -> Parsed<Option<String>> {
-    const MISSING: [&str; 9] = ["", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "?"];
+    const MISSING: [&str; 10] = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"];
     Ok(Some(match number(text.as_bytes()) {
         _ if MISSING.contains(&text) => return Ok(None),
         _ if let Ok(whole) = text.parse::<i64>() => whole.to_string(),
@@ -188,4 +181,14 @@ pub(crate) fn label_in(text: &str) -> Parsed<Option<String>> {
         }
         None => text.to_owned(),
     }))
+}
+
+/// One stray word among many numbers is a total or a slip, and not a class.
+pub(crate) fn check_stray_text(text_label_lines: &[u64], rows: usize) -> Parsed<()> {
+    match text_label_lines {
+        [line] if rows > 4 => refuse!(
+            "line {line} has a label that is text, where all the others are numbers; mend or remove that line"
+        ),
+        _ => Ok(()),
+    }
 }
