@@ -22,7 +22,7 @@ use crate::formats::{Sheet, read_sheet};
 use crate::names::Part;
 use crate::{Pictures, Result};
 use labels::Labelled;
-use reader::{Reader, part_by_name};
+use reader::Reader;
 use shelf::Shelf;
 use splits::Reach;
 use table::Table;
@@ -46,9 +46,8 @@ impl PictureList {
     pub fn open(path: &Path) -> Result<Option<Self>> {
         let Some(sheet) = read_sheet(path)? else { return Ok(None) };
         let Some((root, pictures)) = surroundings(path, &sheet)? else { return Ok(None) };
-        let shelf = Shelf::new(&root, &pictures);
-        let part = part_by_name(path).or(Some(Part::Test));
-        let Some(table) = Reader::new(&shelf).asked_for(path, part, sheet)? else {
+        let shelf = Shelf { usual_part: Part::Test, ..Shelf::new(&root, &pictures) };
+        let Some(table) = Reader::new(&shelf).asked_for(path, sheet)? else {
             return Ok(None);
         };
         let (sheet, header) = (&table.sheet, &table.header);
@@ -64,7 +63,7 @@ impl PictureList {
                 .map(|&(row, _)| sheet.as_written(row, header.key).into())
                 .collect(),
             pictures: shelf.select(table.found.iter().map(|&(_, picture)| picture)),
-            warnings: table.warning_of_missing().into_iter().collect(),
+            warnings: table.warnings(),
         }))
     }
 }
@@ -80,7 +79,7 @@ pub(crate) fn of_table(
     let Some((root, pictures)) = surroundings(path, &sheet)? else { return Ok(None) };
     let shelf = Shelf::new(&root, &pictures);
     let mut reader = Reader::new(&shelf);
-    let Some(table) = reader.asked_for(path, part_by_name(path), sheet)? else {
+    let Some(table) = reader.asked_for(path, sheet)? else {
         return Ok(None);
     };
     let unlabelled = Found {
@@ -88,12 +87,12 @@ pub(crate) fn of_table(
         pictures: shelf.select(table.found.iter().map(|&(_, picture)| picture)),
         labels: None,
     };
-    let missing = table.warning_of_missing();
+    let own_warnings = table.warnings();
     let mut tables = vec![table];
     tables.extend(reader.tables(siblings, warnings)?);
     let labelled = labelled_splits(tables, &shelf, Reach::OwnFolders, option, warnings)?;
     Ok(labelled.or_else(|| {
-        warnings.extend(missing);
+        warnings.extend(own_warnings);
         Some(vec![unlabelled])
     }))
 }

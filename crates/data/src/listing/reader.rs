@@ -32,13 +32,8 @@ impl<'a> Reader<'a> {
         Ok(table)
     }
 
-    pub fn asked_for(
-        &mut self,
-        path: &Path,
-        part: Option<Part>,
-        sheet: Sheet,
-    ) -> Result<Option<Table>> {
-        let table = self.table(path, part, sheet)?;
+    pub fn asked_for(&mut self, path: &Path, sheet: Sheet) -> Result<Option<Table>> {
+        let table = self.table(path, part_by_name(path), sheet)?;
         self.left_out.pop().map_or(Ok(table), Err)
     }
 
@@ -65,7 +60,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-pub(super) fn part_by_name(table: &Path) -> Option<Part> {
+fn part_by_name(table: &Path) -> Option<Part> {
     let words = Words::of_file(table);
     words.part().or(words.is_submission().then_some(Part::Test))
 }

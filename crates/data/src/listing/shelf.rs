@@ -13,6 +13,8 @@ pub(super) struct Shelf<'a> {
     /// Sorted, so that a folder's pictures lie together.
     pub pictures: &'a [PathBuf],
     pub parts: Vec<Option<Part>>,
+    /// The split that a table means, if it names none and its ids fit several.
+    pub usual_part: Part,
 }
 
 impl<'a> Shelf<'a> {
@@ -22,7 +24,7 @@ impl<'a> Shelf<'a> {
             let part = part_of_folder(root, folder_of(&neighbours[0]));
             parts.resize(parts.len() + neighbours.len(), part);
         }
-        Self { root, pictures, parts }
+        Self { root, pictures, parts, usual_part: Part::Train }
     }
 
     /// The pictures for a table in `folder`: those under it, or else under the nearest folder

@@ -81,7 +81,7 @@ fn examples<'a>(
                 unlabelled.push(table.id(row));
                 continue;
             };
-            if !labels.iter().any(|label| number(label.as_bytes()).is_some()) {
+            if labels.iter().any(|label| number(label.as_bytes()).is_none()) {
                 text_lines.push(table.sheet.line(row));
             }
             let in_column = split_column.and_then(|column| {
@@ -107,7 +107,7 @@ fn examples<'a>(
             check_stray_text(&text_lines, table.found.len() - unlabelled.len())
                 .map_err(|flaw| flaw.in_file(&file))?;
         }
-        warnings.extend(table.warning_of_missing());
+        warnings.extend(table.warnings());
         warnings.extend(counted(&file, "rows with no label", unlabelled));
         warnings.extend(counted(&file, "rows that list a picture again", repeated));
     }

@@ -22,6 +22,8 @@ pub(super) struct Table {
     /// Each row whose picture was found, with that picture.
     pub found: Vec<(usize, usize)>,
     missing: Vec<usize>,
+    /// The split whose pictures were taken, where the table does not say and others fit too.
+    assumed: Option<Part>,
 }
 
 #[derive(Clone, Copy)]
@@ -44,12 +46,14 @@ impl Table {
         let is_picture = |cell: &str| lookup.find(cell, folder_of(path)).is_some();
         let Some(header) = Header::find(&sheet, is_picture)? else { return Ok(None) };
         let (found, missing) = (Vec::new(), Vec::new());
-        let mut table = Self { path: path.to_owned(), part, sheet, header, found, missing };
+        let mut table =
+            Self { path: path.to_owned(), part, sheet, header, found, missing, assumed: None };
         let matches = table.matches(shelf, lookup, None).or_else(|ambiguity| {
             // `train/1.jpg` and `test/1.jpg`: the table's own split settles which is meant.
             let is_on_shelf = |part: &Part| shelf.parts.contains(&Some(*part));
-            let fallback = (part != Some(Part::Test)).then_some(Part::Train);
+            let fallback = (part != Some(Part::Test)).then_some(shelf.usual_part);
             let own = part.into_iter().chain(fallback).find(is_on_shelf).ok_or(ambiguity)?;
+            table.assumed = Some(own).filter(|own| Some(*own) != part);
             table.matches(shelf, lookup, Some(own))
         })?;
         table.keep_closest(&matches);
@@ -69,12 +73,16 @@ impl Table {
         self.found.iter().map(move |&(row, _)| self.sheet.cell(row, column))
     }
 
-    pub fn warning_of_missing(&self) -> Option<String> {
+    pub fn warnings(&self) -> Vec<String> {
         let ids = self.missing.iter().map(|&row| match self.id(row) {
             "" => format!("line {}", self.sheet.line(row)),
             id => id.to_owned(),
         });
-        counted(self.path.display(), "rows with no picture file", ids)
+        let file = self.path.display();
+        let assumption = self.assumed.map(|part| {
+            format!("{file}: its ids fit pictures of several splits, and the {part} ones are taken; for others, put their split in the table's name")
+        });
+        assumption.into_iter().chain(counted(file, "rows with no picture file", ids)).collect()
     }
 
     /// Each row's picture, among all or among those of one `part`.

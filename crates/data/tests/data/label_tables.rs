@@ -146,6 +146,7 @@ fn a_list_gives_its_pictures_in_its_order_with_its_ids() {
 
     let bare = PictureList::open(&folder.write("todo.txt", "4.png\n1.png\n")).unwrap().unwrap();
     assert_eq!((bare.id_heading, bare.ids), (None, vec!["4.png".into(), "1.png".into()]));
+    assert!(bare.warnings[0].contains("the test ones are taken"));
     for other in [fixture("grey/pandas/test.csv"), fixture("grey/plain.h5"), folder.path().into()] {
         assert!(PictureList::open(&other).unwrap().is_none());
     }

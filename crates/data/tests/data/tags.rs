@@ -38,6 +38,8 @@ fn columns_and_lists_of_every_kind_give_the_same_tags() {
         let dataset = tagged("target", &rows, None).unwrap();
         assert_eq!(label_names(&dataset, &dataset.train), ["0+16", "2"]);
     }
+    let one_empty = tagged("target", &["1 2", "2", "", "1", "2"], None).unwrap();
+    assert_eq!(label_names(&one_empty, &one_empty.train), ["1+2", "2", "", "1", "2"]);
     let multi_hot = tagged("label", &["[1 0 1]", "[0 1 0]"], None).unwrap();
     assert_eq!(label_names(&multi_hot, &multi_hot.train), ["0+2", "1"]);
 }
