@@ -1,16 +1,18 @@
-//! From named arrays, out of any container, to a data set.
+//! From named arrays, out of any container, to splits.
 
+mod fourth_channel;
 mod labels;
 mod layout;
 mod roles;
 mod scale;
 
 use crate::array::{Array, Data, Numbers};
-use crate::classes::{Found, Labels, unite};
+use crate::classes::{Found, Labels};
 use crate::error::{Flaw, OpenOption};
 use crate::formats::Reading;
 use crate::names::Part;
-use crate::{Dataset, Pictures, Result};
+use crate::{Pictures, Result};
+use fourth_channel::FourthChannel;
 use layout::Layout;
 use rayon::prelude::*;
 use roles::Chosen;
@@ -25,16 +27,32 @@ struct Loaded {
 }
 
 /// `source` is what the user asked for, to name in messages.
-pub(crate) fn dataset(source: &str, arrays: Vec<Array>, reading: Reading) -> Result<Dataset> {
-    let mut warnings = reading.warnings;
-    let (chosen, name_lists) = roles::choose(arrays, reading.options, &mut warnings)
-        .map_err(|flaw| flaw.in_file(source))?;
+pub(crate) fn splits(
+    source: &str,
+    arrays: Vec<Array>,
+    reading: &mut Reading,
+) -> Result<Vec<Found>> {
+    let warnings = &mut reading.warnings;
+    let (chosen, name_lists) =
+        roles::choose(arrays, reading.options, warnings).map_err(|flaw| flaw.in_file(source))?;
     let name_lists =
         name_lists.into_iter().map(labels::NameList::read).collect::<Result<Vec<_>>>()?;
     let mut splits = chosen
         .into_par_iter()
         .map(|chosen| load(chosen, &name_lists))
         .collect::<Result<Vec<_>>>()?;
+
+    // Before the scale is decided, since depth or infrared may have a range of its own.
+    if let Some(first) = splits.first()
+        && let Some(fourth) = FourthChannel::of(&first.layout, &first.numbers)
+    {
+        warnings.extend(fourth.remark().map(|remark| format!("{}: {remark}", first.file)));
+        if fourth == FourthChannel::Measurement {
+            splits
+                .iter_mut()
+                .for_each(|split| split.layout.drop_fourth_channel(&mut split.numbers));
+        }
+    }
 
     let mut ranges = Vec::new();
     for split in &splits {
@@ -67,7 +85,7 @@ pub(crate) fn dataset(source: &str, arrays: Vec<Array>, reading: Reading) -> Res
         );
         found.push(Found { part, pictures, labels });
     }
-    unite(found, warnings)
+    Ok(found)
 }
 
 fn load(
@@ -75,7 +93,7 @@ fn load(
     name_lists: &[labels::NameList],
 ) -> Result<Loaded> {
     let (file, title) = (pixels.file.clone(), pixels.title());
-    let layout = Layout::of(&pixels.shape, labels.as_ref()).map_err(|flaw| flaw.in_file(&title))?;
+    let layout = Layout::of(&pixels, labels.as_ref()).map_err(|flaw| flaw.in_file(&title))?;
     let Data::Numbers(numbers) = pixels.read()? else {
         return Err(Flaw::needs(
             OpenOption::Pixels,
