@@ -1,62 +1,26 @@
 //! Finding picture files, by content.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use image::ImageFormat;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use crate::paths::{extension, file_name, is_junk};
+use crate::signature::{head, recognise};
 use crate::{Error, Result};
 
-/// How many bytes tell a picture's format.
-pub(crate) const HEAD: u64 = 256;
-
-/// The format that a file's first bytes announce.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Signature {
-    Readable(ImageFormat),
-    /// A picture that cannot be decoded here, with its format's name.
-    Unreadable(&'static str),
-}
-
-impl Signature {
-    pub fn of(head: &[u8]) -> Option<Self> {
-        use ImageFormat::{Bmp, Gif, Jpeg, Png, Tiff, WebP};
-        if head.get(4..8) == Some(b"ftyp") {
-            let has_brand = |brands: &[&[u8; 4]]| {
-                head[8..].as_chunks().0.iter().take(8).any(|brand| brands.contains(&brand))
-            };
-            if has_brand(&[b"avif", b"avis"]) {
-                return Some(Self::Unreadable("AVIF"));
-            }
-            return has_brand(&[b"heic", b"heix", b"hevc", b"mif1", b"msf1"])
-                .then_some(Self::Unreadable("HEIC"));
-        }
-        match image::guess_format(head).ok()? {
-            // Two letters alone could begin any text; the header's own length follows them.
-            Bmp if head.get(15..18) != Some(&[0; 3]) => None,
-            format @ (Bmp | Gif | Jpeg | Png | Tiff | WebP) => Some(Self::Readable(format)),
-            _ => None,
-        }
-    }
-}
-
-/// Whether a file begins as a picture does, whatever its name. HEIC and AVIF count.
+/// Whether a file begins as a picture does, whatever its name. DICOM and RAW files count.
 pub fn is_picture(path: &Path) -> bool {
-    let mut head = Vec::new();
-    path.is_file()
-        && File::open(path).and_then(|file| file.take(HEAD).read_to_end(&mut head)).is_ok()
-        && Signature::of(&head).is_some()
+    path.is_file() && File::open(path).and_then(head).is_ok_and(|head| recognise(&head).is_some())
 }
 
 /// Whether a file is meant as a picture, even if it is damaged or in a format that is not read.
 pub fn has_picture_extension(path: &Path) -> bool {
-    const EXTENSIONS: [&str; 24] = [
-        "jpg", "jpeg", "jfif", "png", "webp", "gif", "bmp", "tif", "tiff", "heic", "heif", "avif",
-        "jxl", "jp2", "ppm", "pgm", "pbm", "tga", "psd", "svg", "dng", "cr3", "raf", "dcm",
+    const EXTENSIONS: [&str; 25] = [
+        "jpg", "jpeg", "jfif", "png", "webp", "gif", "bmp", "tif", "tiff", "heic", "heif", "hif",
+        "avif", "jxl", "jp2", "ppm", "pgm", "pbm", "tga", "psd", "svg", "dng", "cr3", "raf", "dcm",
     ];
     EXTENSIONS.contains(&extension(path).as_str())
 }

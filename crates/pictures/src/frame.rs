@@ -7,6 +7,7 @@ use fast_image_resize::FilterType;
 use crate::digit::Sheet;
 use crate::flaw::Parsed;
 use crate::resize::resize;
+use crate::turn::Turn;
 use crate::view::{Sample, View, brightness};
 use crate::{Filter, Framing, Preparation, Shape};
 
@@ -19,11 +20,12 @@ pub(crate) fn shrink<T: Sample>(
     picture: View<T>,
     how: &Preparation,
     out: &mut [T],
+    turn: &mut Turn,
 ) -> Parsed<Option<Sheet>> {
     let (from, to) = (picture.shape, how.shape);
     let (width, height) = (from.width as f64, from.height as f64);
     let window = match how.fit {
-        Framing::Digit => return Sheet::of(picture, to).map(Some),
+        Framing::Digit => return Sheet::of(picture, to, turn).map(Some),
         Framing::Stretch => [0.0, 0.0, width, height],
         Framing::Crop { kept } => {
             let side = width.min(height) * f64::from(kept);
@@ -36,7 +38,9 @@ pub(crate) fn shrink<T: Sample>(
     };
     let resized: Cow<[T]> = match (from.height, from.width) == (to.height, to.width) {
         true => picture.values.into(),
-        false => resize(picture, window, Shape { channels: from.channels, ..to }, filter)?.into(),
+        false => {
+            resize(picture, window, Shape { channels: from.channels, ..to }, filter, turn)?.into()
+        }
     };
     copy_channels(&resized, from.channels, out, to.channels);
     Ok(None)

@@ -7,7 +7,7 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 use crate::{Error, Result};
 
 /// Below this, asking the system costs more than the allocation.
-const ALWAYS_FITS: u64 = 16 << 20;
+pub(crate) const ALWAYS_FITS: u64 = 16 << 20;
 
 /// Fails if `bytes` more would not fit in the machine's memory, the process's control group or
 /// its address space (`ulimit -v`). `what` completes "not enough memory for ...".

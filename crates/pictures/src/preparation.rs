@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::flaw::Parsed;
 use crate::turn::PICTURE_PIXELS;
-use crate::{Scale, Shape, refuse};
+use crate::{Rendering, Scale, Shape, refuse};
 
 /// How a picture of another size is brought to the model's.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,10 @@ pub struct Preparation {
     pub scale: Scale,
     #[serde(default, skip_serializing_if = "Filter::is_usual")]
     pub filter: Filter,
+    /// What [`Pictures::survey`](crate::Pictures::survey) chose. Model files from before it have
+    /// none, and their pictures are prepared as they were in training.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rendering: Option<Rendering>,
 }
 
 /// How a resize weighs neighbouring pixels. Both are antialiased.
@@ -44,9 +48,9 @@ impl Filter {
 }
 
 impl Preparation {
-    /// With the usual filter.
+    /// With the usual filter, and no rendering.
     pub const fn new(shape: Shape, fit: Framing, scale: Scale) -> Self {
-        Self { shape, fit, scale, filter: Filter::Bicubic }
+        Self { shape, fit, scale, filter: Filter::Bicubic, rendering: None }
     }
 
     /// Refuses data of another kind than the model's. `shape` is `None` for picture files.
@@ -60,6 +64,10 @@ impl Preparation {
                 "cannot be prepared as {wanted} by {:?}; check the model file or the recipe",
                 self.fit
             );
+        }
+        let range = self.rendering.and_then(|rendering| rendering.range);
+        if let Some(range) = range.filter(|range| !range.is_sound()) {
+            refuse!("cannot be read from {range}, as black to white; check the model file");
         }
         match (scale, self.scale) {
             (Scale::Raw, Scale::Levels { .. }) => refuse!(

@@ -13,6 +13,7 @@ use crate::flaw::Parsed;
 use crate::frame::{draw_digit, shrink};
 use crate::memory::zeros;
 use crate::pictures::Content;
+use crate::turn::Turn;
 use crate::view::{Sample, View};
 use crate::{
     Error, Pictures, Pixels, Preparation, Progress, Result, Scale, Shape, Values, Watcher,
@@ -102,7 +103,8 @@ impl Pictures {
     ) -> Result<Prepared> {
         self.fill(how.shape, watcher, |index, out| {
             let view = View { shape: pixels.shape, values: pixels.picture(values, index) };
-            draw_digit(shrink(view, how, out)?, how.shape, out).map(|()| None)
+            let sheet = shrink(view, how, out, &mut Turn::default())?;
+            draw_digit(sheet, how.shape, out).map(|()| None)
         })
     }
 
@@ -166,8 +168,10 @@ pub fn prepare_encoded(name: &str, file_bytes: &[u8], how: &Preparation) -> Resu
 }
 
 fn prepare_bytes(file_bytes: &[u8], how: &Preparation, out: &mut [u8]) -> Parsed<()> {
-    // The decoded picture, and with it the turn, is gone before the digit is sought in parallel.
-    let sheet = shrink(decode(file_bytes, how)?.view(), how, out)?;
+    let mut turn = Turn::default();
+    let sheet = shrink(decode(file_bytes, how, &mut turn)?.view(), how, out, &mut turn)?;
+    // The digit is sought in parallel.
+    drop(turn);
     draw_digit(sheet, how.shape, out)
 }
 

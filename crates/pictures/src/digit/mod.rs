@@ -14,6 +14,7 @@ use crate::Shape;
 use crate::flaw::Parsed;
 use crate::refuse;
 use crate::resize::resize;
+use crate::turn::Turn;
 use crate::view::{Sample, View, brightness};
 use paper::Paper;
 use plane::{Bounds, Plane};
@@ -33,14 +34,14 @@ pub(crate) struct Sheet {
 }
 
 impl Sheet {
-    pub fn of<T: Sample>(picture: View<T>, to: Shape) -> Parsed<Self> {
+    pub fn of<T: Sample>(picture: View<T>, to: Shape, turn: &mut Turn) -> Parsed<Self> {
         if (picture.shape.height, picture.shape.width) == (to.height, to.width) {
             let plane = grey(picture);
             if is_in_mnist_style(&plane) {
                 return Ok(Self { plane, is_in_mnist_style: true });
             }
         }
-        Ok(Self { plane: working_copy(picture)?, is_in_mnist_style: false })
+        Ok(Self { plane: working_copy(picture, turn)?, is_in_mnist_style: false })
     }
 
     /// The digit, light on black, as one channel of the shape `to`.
@@ -95,13 +96,13 @@ fn grey<T: Sample>(picture: View<T>) -> Plane {
 }
 
 /// The picture in grey, shrunk to [`WORKING_SIDE`] or, if it is tiny, enlarged.
-fn working_copy<T: Sample>(picture: View<T>) -> Parsed<Plane> {
+fn working_copy<T: Sample>(picture: View<T>, turn: &mut Turn) -> Parsed<Plane> {
     let whole =
         Bounds { left: 0, top: 0, right: picture.shape.width, bottom: picture.shape.height };
     let (width, height) =
         whole.scaled_to(whole.longer_side().clamp(WORKING_SIDE / 3, WORKING_SIDE));
     let shape = Shape { height, width, ..picture.shape };
-    let values = resize(picture, whole.window(), shape, FilterType::Bilinear)?;
+    let values = resize(picture, whole.window(), shape, FilterType::Bilinear, turn)?;
     Ok(grey(View { shape, values: &values }))
 }
 

@@ -5,6 +5,7 @@ use fast_image_resize::FilterType;
 use crate::Shape;
 use crate::flaw::Parsed;
 use crate::resize::resize;
+use crate::turn::Turn;
 use crate::view::View;
 
 #[derive(Clone)]
@@ -144,6 +145,7 @@ impl Plane {
             bounds.window(),
             Shape { height, width, channels: 1 },
             FilterType::Bilinear,
+            &mut Turn::default(),
         )?;
         Ok(Self { width, height, values })
     }

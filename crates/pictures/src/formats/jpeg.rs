@@ -5,34 +5,39 @@
 use std::io::{BufRead, Seek};
 
 use image::metadata::Orientation;
-use image::{DynamicImage, GrayImage, RgbImage};
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::bytestream::{ZByteReaderTrait, ZCursor};
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 use zune_jpeg::{JpegDecoder, JpegScale};
 
-use crate::Shape;
+use super::reader::{Header, Request};
 use crate::flaw::{Flaw, Parsed};
+use crate::raster::{Raster, Samples};
 use crate::turn::Turn;
+use crate::{Shape, profile};
 
-pub(crate) fn header(file: impl BufRead + Seek) -> Parsed<(Shape, Orientation)> {
-    start(file).map(|(_, shape, orientation)| (shape, orientation))
+pub(super) fn header(file: impl BufRead + Seek) -> Parsed<Header> {
+    let (_, shape, orientation) = start(file)?;
+    Ok(Header { shape, orientation, is_deep: false, has_opacity: false })
 }
 
-/// Decodes at the smallest of JPEG's own reductions whose shorter side is at least `needed_side`.
-pub(crate) fn decode(
-    bytes: &[u8],
-    needed_side: usize,
-    turn: &mut Turn,
-) -> Parsed<(DynamicImage, Orientation)> {
+/// Decodes at the smallest of JPEG's own reductions that is enough for the `request`.
+pub(super) fn decode(bytes: &[u8], request: Request, turn: &mut Turn) -> Parsed<Raster> {
     let (mut decoder, shape, orientation) = start(ZCursor::new(bytes))?;
+    let icc = request.is_surveyed.then(|| decoder.icc_profile()).flatten();
+    let profile = icc.as_deref().and_then(profile::parse);
+    let has_ink_profile = profile.as_ref().is_some_and(profile::is_for_inks);
 
     let reductions = [(8, JpegScale::Eighth), (4, JpegScale::Quarter), (2, JpegScale::Half)];
     let reduction = reductions
         .into_iter()
-        .find(|(factor, _)| shape.width.min(shape.height) / factor >= needed_side);
-    let colours = if shape.channels == 1 { ColorSpace::Luma } else { ColorSpace::RGB };
+        .find(|(factor, _)| shape.width.min(shape.height) / factor >= request.side);
+    let colours = match decoder.input_colorspace() {
+        Some(ColorSpace::Luma) => ColorSpace::Luma,
+        Some(ColorSpace::CMYK | ColorSpace::YCCK) if has_ink_profile => ColorSpace::CMYK,
+        _ => ColorSpace::RGB,
+    };
     decoder.set_options(
         decoder
             .options()
@@ -44,20 +49,20 @@ pub(crate) fn decode(
 
     let (width, height) = decoder.output_dimensions().unwrap_or_default();
     // A progressive picture keeps a 16-bit coefficient for every value, at full size.
+    let stored =
+        shape.width * shape.height * decoder.info().map_or(4, |info| info.components.into());
     let coefficients =
-        if decoder.buffers_all_coefficients() == Some(false) { 0 } else { 2 * shape.len() };
-    turn.admit(
-        shape.width as u64,
-        shape.height as u64,
-        (coefficients + 2 * width * height * shape.channels) as u64,
-    )?;
+        if decoder.buffers_all_coefficients() == Some(false) { 0 } else { 2 * stored };
+    turn.admit(shape, (coefficients + 2 * width * height * colours.num_components()) as u64)?;
 
-    let (values, width, height) = (decoder.decode()?, width as u32, height as u32);
-    let image = match shape.channels {
-        1 => GrayImage::from_raw(width, height, values).map(DynamicImage::from),
-        _ => RgbImage::from_raw(width, height, values).map(DynamicImage::from),
-    };
-    Ok((image.ok_or_else(Flaw::truncated)?, orientation))
+    let mut values = decoder.decode()?;
+    if colours == ColorSpace::CMYK {
+        // JPEG stores the light that each ink leaves, rather than its amount.
+        values.iter_mut().for_each(|value| *value = !*value);
+        values = profile::inks_to_srgb(&values, profile.as_ref());
+    }
+    let raster = Raster::new(Shape { height, width, ..shape }, Samples::Bytes(values));
+    Ok(Raster { orientation, profile, ..raster })
 }
 
 fn start<R: ZByteReaderTrait>(file: R) -> Parsed<(JpegDecoder<R>, Shape, Orientation)> {
