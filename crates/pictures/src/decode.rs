@@ -1,7 +1,7 @@
 //! From a picture file to upright, opaque, 8-bit grey or colour.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::path::Path;
 
 use image::metadata::Orientation;
@@ -75,7 +75,9 @@ pub(crate) fn decode(bytes: &[u8], how: &Preparation, turn: &mut Turn) -> Parsed
 
 /// The shape that a file's header gives its upright picture, if the header can be read.
 pub(crate) fn stated_shape(path: &Path) -> Option<Shape> {
-    formats::header(path).ok().map(|header| turned(header.shape, header.orientation))
+    let header = formats::header(path).ok()?;
+    let late = formats::png_orientation(BufReader::new(File::open(path).ok()?));
+    Some(turned(header.shape, late.unwrap_or(header.orientation)))
 }
 
 fn turned(shape: Shape, orientation: Orientation) -> Shape {

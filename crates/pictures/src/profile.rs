@@ -1,15 +1,33 @@
 //! From a file's colour profile to sRGB. As in browsers, a profile that is damaged or does not
 //! suit its picture is passed over.
 
-use moxcms::{CicpColorPrimaries, CicpProfile, ColorProfile, DataColorSpace, Layout};
-use moxcms::{Transform8BitExecutor, TransformOptions};
-
 use std::sync::{Arc, LazyLock};
+
+use moxcms::{
+    CicpColorPrimaries, CicpProfile, ColorProfile, DataColorSpace, Layout, ToneReprCurve,
+    Transform8BitExecutor, TransformOptions,
+};
 
 static SRGB: LazyLock<ColorProfile> = LazyLock::new(ColorProfile::new_srgb);
 
+/// An ICC profile, unless it is sRGB's, as most are.
 pub(crate) fn parse(icc: &[u8]) -> Option<ColorProfile> {
-    ColorProfile::new_from_slice(icc).ok()
+    let is_srgb = |profile: &ColorProfile| {
+        traits(profile).zip(traits(&SRGB)).is_some_and(|(own, usual)| {
+            own.iter().zip(usual).all(|(own, usual)| (own - usual).abs() < 0.001)
+        })
+    };
+    ColorProfile::new_from_slice(icc).ok().filter(|profile| !is_srgb(profile))
+}
+
+/// Numbers that tell one RGB profile from another: its primaries, and points on their curves.
+fn traits(profile: &ColorProfile) -> Option<Vec<f64>> {
+    let mut numbers = profile.colorant_matrix().v.as_flattened().to_vec();
+    for curve in [&profile.red_trc, &profile.green_trc, &profile.blue_trc] {
+        let curve = curve.as_ref().map(ToneReprCurve::make_linear_evaluator)?.ok()?;
+        numbers.extend([0.1, 0.25, 0.5, 0.75].map(|level| f64::from(curve.evaluate_value(level))));
+    }
+    Some(numbers)
 }
 
 /// The profile of the primaries that ITU-T H.273 numbers so, unless they are sRGB's.

@@ -13,18 +13,12 @@ use crate::raster::{Raster, Samples};
 use crate::turn::{PICTURE_PIXELS, Turn};
 use crate::{Shape, profile};
 
-pub(super) fn header(mut file: impl BufRead + Seek, format: ImageFormat) -> Parsed<Header> {
-    let exif_in_png = (format == ImageFormat::Png).then(|| exif::in_png(&mut file));
-    file.rewind()?;
+pub(super) fn header(file: impl BufRead + Seek, format: ImageFormat) -> Parsed<Header> {
     let mut decoder = decoder(file, format)?;
-    let exif = exif_in_png.unwrap_or_else(|| decoder.exif_metadata().ok().flatten());
     let ((width, height), pixel) = (decoder.dimensions(), decoder.color_type());
     Ok(Header {
         shape: shape_of(width, height, pixel.has_color()),
-        orientation: exif
-            .as_deref()
-            .and_then(exif::orientation)
-            .unwrap_or(Orientation::NoTransforms),
+        orientation: orientation(&mut decoder),
         is_deep: pixel.bytes_per_pixel() > pixel.channel_count(),
         has_opacity: pixel.has_alpha(),
     })
@@ -52,7 +46,8 @@ pub(super) fn decode(
         let samples = Samples::Bytes(cut_to_bytes(DynamicImage::from_decoder(decoder)?));
         return Ok(Raster { orientation, ..Raster::new(shape, samples) });
     }
-    let orientation = header(Cursor::new(bytes), format)?.orientation;
+    let orientation =
+        exif::png_orientation(Cursor::new(bytes)).unwrap_or_else(|| orientation(&mut decoder));
     let profile = decoder.icc_profile().ok().flatten().as_deref().and_then(profile::parse);
     let samples = match DynamicImage::from_decoder(decoder)? {
         DynamicImage::ImageLuma16(image) => Samples::Words(image.into_raw()),
@@ -62,6 +57,11 @@ pub(super) fn decode(
         image => Samples::Bytes(cut_to_bytes(image)),
     };
     Ok(Raster { orientation, profile, ..Raster::new(shape, samples) })
+}
+
+fn orientation(decoder: &mut impl ImageDecoder) -> Orientation {
+    let exif = decoder.exif_metadata().ok().flatten();
+    exif.as_deref().and_then(exif::orientation).unwrap_or(Orientation::NoTransforms)
 }
 
 /// The picture, a copy of it, and what the decoder works in.

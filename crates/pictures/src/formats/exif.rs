@@ -1,6 +1,6 @@
 //! The orientation in EXIF data, in the places where the `image` crate does not look.
 
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{Read, Seek};
 
 use image::metadata::Orientation;
 
@@ -9,20 +9,20 @@ pub(super) fn orientation(exif: &[u8]) -> Option<Orientation> {
     Orientation::from_exif_chunk(exif.strip_prefix(b"Exif\0\0").unwrap_or(exif))
 }
 
-/// A PNG file's EXIF data, which may come after its pixels.
-pub(super) fn in_png(mut file: impl Read + Seek) -> Option<Vec<u8>> {
-    const SIGNATURE: u64 = 8;
+/// The orientation in a PNG file, which may come after its pixels. Any other file has none.
+pub(crate) fn png_orientation(mut file: impl Read + Seek) -> Option<Orientation> {
     const CHECKSUM: i64 = 4;
-    file.seek(SeekFrom::Start(SIGNATURE)).ok()?;
+    let mut chunk = [[0; 4]; 2];
+    file.read_exact(chunk.as_flattened_mut()).ok().filter(|()| &chunk[0] == b"\x89PNG")?;
     loop {
-        let mut chunk = [[0; 4]; 2];
         file.read_exact(chunk.as_flattened_mut()).ok()?;
         let length = u32::from_be_bytes(chunk[0]);
         match &chunk[1] {
             b"IEND" => return None,
             b"eXIf" => {
                 let mut exif = Vec::new();
-                return file.take(length.into()).read_to_end(&mut exif).ok().map(|_| exif);
+                file.take(length.into()).read_to_end(&mut exif).ok()?;
+                return orientation(&exif);
             }
             _ => file.seek_relative(i64::from(length) + CHECKSUM).ok()?,
         }

@@ -18,6 +18,7 @@ use crate::flaw::{Parsed, guarded};
 use crate::raster::Raster;
 use crate::signature::{Format, format_of, head};
 use crate::turn::Turn;
+pub(crate) use exif::png_orientation;
 pub(crate) use reader::{Header, Request};
 
 pub(crate) fn header(path: &Path) -> Parsed<Header> {

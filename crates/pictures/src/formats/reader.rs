@@ -26,6 +26,7 @@ impl Request {
 pub(crate) struct Header {
     /// As stored, without opacity.
     pub shape: Shape,
+    /// A PNG file may state another after its pixels, where it is slow to find.
     pub orientation: Orientation,
     /// Whether its values need a range to become bytes.
     pub is_deep: bool,

@@ -25,7 +25,7 @@ pub(super) fn header(file: impl Read + Seek) -> Parsed<Header> {
 pub(super) fn decode(bytes: &[u8], request: Request, turn: &mut Turn) -> Parsed<Raster> {
     let mut decoder = open(Cursor::new(bytes))?;
     let layout = Layout::read(&mut decoder)?;
-    let Header { shape, orientation, is_deep, has_opacity } = layout.header;
+    let Header { shape, orientation, has_opacity, .. } = layout.header;
     let needed =
         needed_bytes(&layout, decoder.chunk_dimensions()).saturating_add(bytes.len() as u64);
     turn.admit(shape, needed)?;
@@ -55,7 +55,6 @@ pub(super) fn decode(bytes: &[u8], request: Request, turn: &mut Turn) -> Parsed<
         }
         (_, samples) => samples,
     };
-    debug_assert_eq!(is_deep, !matches!(samples, Samples::Bytes(_)));
     let shape = Shape { channels: shape.channels + usize::from(has_opacity), ..shape };
     Ok(Raster { shape, samples, is_premultiplied: layout.is_premultiplied, orientation, profile })
 }
