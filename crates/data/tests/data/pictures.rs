@@ -1,13 +1,15 @@
 //! Decoding and resizing, against Pillow.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
 use image::codecs::jpeg::JpegEncoder;
-use image::{DynamicImage, ImageEncoder, ImageFormat, RgbImage};
+use image::{DynamicImage, GrayImage, ImageEncoder, ImageFormat, RgbImage};
 use purr_data::testing::shared;
 use purr_data::{Framing, Pictures, Preparation, Scale, Values, find_pictures, prepare_encoded};
+use purr_pictures::Watcher;
 
 use crate::support::*;
 
@@ -176,14 +178,11 @@ fn a_preparation_is_stored_as_tidy_json() {
 }
 
 #[test]
-fn ordinary_files_are_decoded_and_the_two_that_cannot_be_are_named() {
+fn ordinary_files_are_decoded() {
     let Some(formats) = shared("formats") else { return };
     let how = preparation(32, 32, 3, Framing::Stretch);
     let all = Pictures::from_files(find_pictures(&formats).unwrap()).prepare(&how, QUIET).unwrap();
-    assert_eq!((all.pixels.len(), all.skipped.len()), (59, 2));
-    for ((_, error), format) in all.skipped.into_iter().zip(["AVIF", "HEIC"]) {
-        assert_refused::<()>(Err(error), &[format, "convert it to JPEG or PNG"]);
-    }
+    assert_eq!((all.pixels.len(), all.skipped.len()), (61, 0));
 
     let difference = |one: &str, other: &str| {
         mean_difference(&prepared(&formats.join(one), &how), &prepared(&formats.join(other), &how))
@@ -191,7 +190,68 @@ fn ordinary_files_are_decoded_and_the_two_that_cannot_be_are_named() {
     for value in 2..=8 {
         assert!(difference("exif/Portrait_1.jpg", &format!("exif/Portrait_{value}.jpg")) < 1.0);
     }
-    for other in ["hopper.bmp", "hopper.gif", "hopper.jpg", "hopper.tif", "hopper.webp"] {
-        assert!(difference("pillow/hopper.png", &format!("pillow/{other}")) < 4.0, "{other}");
+    for other in ["avif", "bmp", "gif", "heic", "jpg", "tif", "webp"] {
+        assert!(
+            difference("pillow/hopper.png", &format!("pillow/hopper.{other}")) < 4.0,
+            "{other}"
+        );
     }
+}
+
+fn surveyed(path: &Path, how: Preparation) -> Preparation {
+    let rendering = Pictures::from_files(vec![path.into()]).survey(Watcher::NONE).unwrap();
+    Preparation { rendering: Some(rendering), ..how }
+}
+
+/// The colours of each photo's four quarters are those of libheif or libavif, and Little CMS.
+#[test]
+fn cameras_photos_are_upright_and_in_their_colours() {
+    let Some(cameras) = shared("cameras") else { return };
+    #[rustfmt::skip]
+    let photos = [
+        ("arrow.heic", "4032x3024x3", [159, 155, 150, 166, 161, 155, 160, 156, 153, 165, 160, 157]),
+        ("pug.heic", "3024x4032x3", [197, 193, 185, 196, 193, 188, 140, 135, 128, 124, 117, 110]),
+        ("xiaomi.heic", "1944x2592x3", [130, 142, 147, 198, 211, 216, 185, 199, 203, 201, 213, 218]),
+        ("cat.hif", "2832x4240x3", [145, 133, 126, 168, 159, 152, 68, 60, 55, 143, 137, 135]),
+        ("fox.profile0.8bpc.yuv420.avif", "800x1204x3", [61, 73, 81, 59, 60, 60, 53, 64, 69, 52, 53, 53]),
+        ("kimono.rotate90.avif", "1024x722x3", [191, 192, 167, 194, 198, 171, 164, 161, 159, 153, 140, 135]),
+    ];
+    for (name, shape, quarters) in photos {
+        let path = cameras.join(name);
+        let stated = Pictures::from_files(vec![path.clone()]).common_shape().unwrap();
+        assert_eq!(stated.to_string(), shape);
+        let ours = prepared(&path, &surveyed(&path, preparation(2, 2, 3, Framing::Stretch)));
+        assert!(mean_difference(&ours, &quarters) < 1.5, "{name} gave {ours:?}");
+    }
+}
+
+#[test]
+fn a_microscopes_picture_keeps_its_shades_and_a_scanners_is_named() {
+    let Some(cameras) = shared("cameras") else { return };
+    let cells = cameras.join("cells-12-bit.tif");
+    let how = surveyed(&cells, preparation(520, 696, 1, Framing::Stretch));
+    let shades: BTreeSet<u8> = prepared(&cells, &how).into_iter().collect();
+    assert!(shades.len() > 200, "{} shades", shades.len());
+    let scan = Pictures::from_files(vec![cameras.join("MR2_UNCR.dcm")]).prepare(&how, QUIET);
+    assert_refused(scan.unwrap().whole(), &["MR2_UNCR.dcm: is a DICOM file"]);
+}
+
+#[test]
+fn long_thin_pictures_are_prepared_or_named_when_memory_is_short() {
+    isolated(
+        |program, scratch| {
+            scratch.write("wide.png", encode(GrayImage::new(20_000_000, 1), ImageFormat::Png));
+            scratch.write("less.png", encode(GrayImage::new(1_500_000, 1), ImageFormat::Png));
+            capped(program)
+        },
+        |folder| {
+            // Each of the shorter ones needs 400 MB to be resized, so they must take turns.
+            let paths =
+                ["less.png", "less.png", "wide.png", "less.png"].map(|name| folder.join(name));
+            let how = preparation(224, 224, 3, Framing::Stretch);
+            let prepared = Pictures::from_files(paths.into()).prepare(&how, QUIET).unwrap();
+            assert_eq!(prepared.pixels.len(), 3);
+            assert_refused(prepared.whole(), &["wide.png: not enough memory for resizing it"]);
+        },
+    );
 }
