@@ -3,10 +3,12 @@
 mod backends;
 mod data_files;
 mod gpu;
+mod layouts;
 mod networks;
 mod photos;
 mod resume;
 mod runs;
 mod sandbox;
 mod stored;
+mod trust;
 mod tutorials;

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
-use image::{Rgb, RgbImage};
+use image::{DynamicImage, Rgb, RgbImage};
 use purr_data::testing::skip;
 use purr_models::BackboneKind;
+use rand::{RngExt, SeedableRng};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -112,6 +113,28 @@ impl Sandbox {
             }
         }
     }
+}
+
+impl Sandbox {
+    pub fn save(&self, name: &str, picture: impl Into<DynamicImage>) {
+        let path = self.path(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        picture.into().save(path).unwrap();
+    }
+}
+
+/// Smooth blobs of colour, unlike those of any other `seed`.
+pub fn scene(seed: u64, side: u32) -> RgbImage {
+    let rng = &mut rand::rngs::ChaCha8Rng::seed_from_u64(seed);
+    let coarse = RgbImage::from_fn(12, 12, |_, _| Rgb([(); 3].map(|()| rng.random_range(0..200))));
+    image::imageops::resize(&coarse, side, side, image::imageops::FilterType::CatmullRom)
+}
+
+/// A [`scene`] with so much more red.
+pub fn reddened(seed: u64, red: u8) -> RgbImage {
+    let mut picture = scene(seed, 64);
+    picture.pixels_mut().for_each(|pixel| pixel[0] = pixel[0].saturating_add(red));
+    picture
 }
 
 /// Whether the published weights can be had; says so if not.

@@ -126,6 +126,7 @@ impl Observer for Console {
             Event::Warning(text) => self.around_bar(|| {
                 writeln!(io::stderr(), "warning: {}", output::printable_lines(text))
             }),
+            Event::Surveyed(text) => self.around_bar(|| writeln!(io::stderr(), "note: {text}")),
             _ if self.chatty => self.around_bar(|| self.print(event)),
             _ => Ok(()),
         };

@@ -11,6 +11,7 @@
 
 mod array;
 mod assemble;
+mod cache;
 mod classes;
 mod dataset;
 mod environment;
@@ -27,6 +28,7 @@ mod picture_folder;
 mod stratify;
 pub mod testing;
 
+pub use cache::CachePart;
 pub use dataset::{Dataset, OpenOptions, Split};
 pub use environment::cache_folder;
 pub use error::{Error, OpenOption, Result};

@@ -17,6 +17,8 @@ pub enum Event<'a> {
     Warning(&'a str),
     /// The user named no model, and this is the one for their pictures, with the reason.
     Chose(&'a str),
+    /// How deep or transparent pictures are made ordinary ones.
+    Surveyed(&'a str),
     /// The run has its folder. From here on it can be stopped, and resumed.
     Opened {
         folder: &'a Path,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use burn::tensor::Device;
-use purr_data::{HubFile, cache_folder};
+use purr_data::{CachePart, HubFile};
 use purr_models::tensor_file::header_of_part;
 use purr_models::{
     Backbone, BackboneConfig, BackboneKind, BackboneName, CheckpointConfig, Extent, Published,
@@ -102,8 +102,8 @@ pub fn download(kind: BackboneKind, watcher: Watcher) -> Result<PathBuf> {
         Extent::Whole(sha256) => Ok(file.fetch(Some(sha256), watcher)?),
         Extent::Part { .. } if file.path()?.is_file() => Ok(file.path()?),
         Extent::Part { header, tensors: (bytes, sha256) } => {
-            let path = cache_folder()?
-                .join("weights")
+            let path = CachePart::Weights
+                .folder()?
                 .join(revision)
                 .join(format!("{}.safetensors", kind.name()));
             if !path.is_file() {

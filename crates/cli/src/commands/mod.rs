@@ -1,5 +1,6 @@
 //! One file for each command.
 
+mod cache;
 mod check;
 mod devices;
 mod eval;
@@ -58,6 +59,8 @@ pub enum Command {
     Export(export::Export),
     /// Try a model in the browser
     Serve(serve::Serve),
+    /// Show the size of the cache, or clear it
+    Cache(cache::Cache),
     /// List the GPUs
     #[command(after_help = "Example:\n  purr devices\n  purr train mnist --device 1")]
     Devices,
@@ -77,6 +80,7 @@ impl Command {
             Self::Show(command) => command.run(common),
             Self::Export(command) => command.run(common),
             Self::Serve(command) => command.run(common),
+            Self::Cache(command) => command.run(common),
             Self::Devices => devices::run(common),
             Self::Completions { shell } => {
                 // Through a buffer, because the generator panics on a closed pipe.

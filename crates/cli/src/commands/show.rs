@@ -102,6 +102,10 @@ impl Show {
             .filter(|shape| pictures.shape().is_some() || shape.len() <= PHOTO.len());
         let fit = if small.is_some() { Framing::Stretch } else { Framing::Crop { kept: 1.0 } };
         let how = Preparation::new(small.unwrap_or(PHOTO), fit, pictures.scale());
+        let how = Preparation {
+            rendering: Some(split.pictures.survey(purr_data::Watcher::NONE)?),
+            ..how
+        };
         let prepared = pictures.prepare(&how, &|_, _, _| ())?;
         let readable = prepared.readable(indices);
         for (_, error) in prepared.skipped {

@@ -72,7 +72,7 @@ impl BackboneConfig {
     }
 
     pub fn preparation(&self, fit: Framing) -> Preparation {
-        Preparation { shape: self.shape(), fit, scale: Scale::BYTES, filter: self.filter }
+        Preparation { filter: self.filter, ..Preparation::new(self.shape(), fit, Scale::BYTES) }
     }
 
     /// Whether most of its weights are in dense layers, which can be rounded and take adapters.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use purr_pictures::pixels::select_rows;
-use purr_pictures::{Framing, Pictures, Pixels, Preparation, Scale, Shape, Values};
+use purr_pictures::{Framing, Pictures, Pixels, Preparation, Scale, Shape, Values, Watcher};
 
 use crate::Result;
 
@@ -24,6 +24,7 @@ impl Thumbnails {
 
     pub fn from_pictures(pictures: &Pictures) -> Result<Self> {
         let how = Preparation::new(Self::SHAPE, Framing::Stretch, pictures.scale());
+        let how = Preparation { rendering: Some(pictures.survey(Watcher::NONE)?), ..how };
         Ok(Self(match pictures.prepare(&how, &|_, _, _| ())?.whole()?.values {
             Values::Bytes(bytes) => bytes,
             Values::Floats(floats) => {

@@ -9,7 +9,7 @@ use std::ops::Range;
 use burn::tensor::Device;
 use purr_data::Split;
 use purr_models::{Batch, in_batches};
-use purr_pictures::{Framing, Pixels, Preparation, Values};
+use purr_pictures::{Framing, Pixels, Preparation, Values, Watcher};
 
 pub use self::inputs::{InputShape, Inputs};
 pub use self::pixels::{ScaledPixels, StreamedPictures};
@@ -32,6 +32,7 @@ impl Examples {
         let shape = split.pictures.common_shape().ok_or_else(mixed)?;
         let labels = labels_of(split)?.to_vec();
         let how = Preparation::new(shape, Framing::Stretch, split.pictures.scale());
+        let how = Preparation { rendering: Some(split.pictures.survey(Watcher::NONE)?), ..how };
         let pixels = split.pictures.prepare(&how, &|_, _, _| ())?.whole()?;
         Ok(Self { labels, classes, inputs: ScaledPixels { pixels, divisor: how.scale.divisor() } })
     }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use purr_data::cache_folder;
+use purr_data::CachePart;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::copies::Thumbnails;
@@ -18,7 +18,7 @@ impl FeatureCache {
     /// `key` must stand for all that a feature depends on but the picture, down to the rounding.
     pub fn new(key: &str, width: usize) -> Self {
         let name = format!("{:016x}", xxh3_64(key.as_bytes()));
-        Self { folder: cache_folder().ok().map(|cache| cache.join("features").join(name)), width }
+        Self { folder: CachePart::Features.folder().ok().map(|all| all.join(name)), width }
     }
 
     /// Keeps nothing.

@@ -50,8 +50,9 @@ impl Recipe {
         } else {
             recipe
         };
-        if version.is_some_and(|version| version < 3) && !table.contains_key("near_copies") {
-            recipe.near_copies = false;
+        if version.is_some_and(|version| version < 3) {
+            recipe.near_copies &= table.contains_key("near_copies");
+            recipe.survey &= table.contains_key("survey");
         }
         recipe.check().map_err(|error| wrong(error.to_string()))?;
         Ok(Self { format_version: FORMAT_VERSION, ..recipe })

@@ -23,6 +23,8 @@ settings! {
             must |side| (2..=1024).contains(&side) => "the picture size must be from 2 to 1024";
         /// What the model sees of a picture: the whole of it, or a crop of its centre
         fit: PictureFit = PictureFit::Whole, given as PictureFit, "whole|crop";
+        /// Follow colour profiles, and fit the range of deep pictures and the background of transparent ones to the data
+        survey: bool = true, given as bool, "true|false";
     }
     "Backbone" {
         /// A backbone's safetensors file, instead of downloading it

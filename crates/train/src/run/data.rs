@@ -16,7 +16,7 @@ use super::recall::class_of;
 use super::splits::Splits;
 use super::warnings::{Warnings, some_of};
 use crate::features::{Extractor, Features};
-use crate::{Observer, PictureFit, Recipe, Result, ScaledPixels, class_counts};
+use crate::{Event, Observer, PictureFit, Recipe, Result, ScaledPixels, class_counts};
 
 /// The share of the shorter side that a crop keeps: that on which most backbones are published.
 const CROP: Framing = Framing::Crop { kept: 0.875 };
@@ -60,6 +60,11 @@ impl RunData {
         if let Some(recall) = &recipe.recall {
             class_of(recall, name, &dataset.classes)?;
         }
+        let survey = || observer.watch(|watcher| labelled.train.pictures.survey(watcher));
+        let rendering = recipe.survey.then(survey).transpose()?;
+        if let Some(description) = rendering.and_then(|rendering| rendering.description()) {
+            observer.on(Event::Surveyed(&description));
+        }
         let (classes, doubts) = (&dataset.classes, Doubts::default());
         let mut reader = Reader { name, classes, labelled, recipe, warnings, doubts };
 
@@ -67,8 +72,9 @@ impl RunData {
             observer.watch(|watcher| match &recipe.model {
                 Architecture::Backbone(name) => {
                     let frozen = Frozen::load(name, recipe, &request.processor.device, watcher)?;
-                    let preparation =
+                    let own =
                         frozen.backbone.config().preparation(framing(recipe, Framing::Stretch));
+                    let preparation = Preparation { rendering, ..own };
                     let mut extractor = Extractor::new(
                         frozen.backbone.clone(),
                         Some(frozen.checksum),
@@ -81,8 +87,8 @@ impl RunData {
                     Result::Ok((Seen::Features(parts, frozen), preparation, extractor.seconds))
                 }
                 _ => {
-                    let preparation =
-                        preparation_for(name, &reader.labelled.train.pictures, recipe);
+                    let own = preparation_for(name, &reader.labelled.train.pictures, recipe);
+                    let preparation = Preparation { rendering, ..own };
                     let parts = reader.read(watcher, |all| {
                         let prepared = all.pictures.prepare_or_stop(&preparation, watcher)?;
                         let divisor = preparation.scale.divisor();

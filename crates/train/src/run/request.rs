@@ -74,6 +74,7 @@ impl Request {
         asked.span &= saved.span;
         // A built-in recipe may have gained these since the run began.
         asked.near_copies &= saved.near_copies;
+        asked.survey &= saved.survey;
         asked.calibrate &= saved.calibrate;
         asked.cross_validate &= saved.cross_validate;
         // The run has pinned its backbone to a revision.
