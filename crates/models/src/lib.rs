@@ -42,7 +42,7 @@ pub use adapted::Adapted;
 pub use architecture::{Architecture, LayerKind};
 pub use backbones::{
     Adapters, Backbone, BackboneConfig, BackboneKind, BackboneName, CheckpointConfig, Extent,
-    Family, FeatureSet, Provenance, Published,
+    Family, FeatureSet, Provenance, Published, TextTower, TokenBlock, Tokenizer,
 };
 pub use batch::Batch;
 pub use blueprint::{Blueprint, LayerInfo};

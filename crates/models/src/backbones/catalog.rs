@@ -49,7 +49,7 @@ const DINO_V2_SMALL: TransformerConfig = TransformerConfig {
 };
 const DINO_V2_BASE: TransformerConfig =
     TransformerConfig { width: 768, heads: 12, mlp_width: 3072, ..DINO_V2_SMALL };
-const SIGLIP_BASE: TransformerConfig = TransformerConfig {
+pub(super) const SIGLIP_BASE: TransformerConfig = TransformerConfig {
     patch: 16,
     tanh_gelu: true,
     layer_scale: false,

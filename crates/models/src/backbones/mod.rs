@@ -14,6 +14,7 @@ mod int8;
 mod mobilenet;
 mod name;
 mod resnet;
+mod text;
 mod transformer;
 
 pub use self::adapters::Adapters;
@@ -23,3 +24,4 @@ pub use self::config::{BackboneConfig, Family, Provenance};
 pub use self::features::FeatureSet;
 pub use self::import::CheckpointConfig;
 pub use self::name::BackboneName;
+pub use self::text::{TextTower, TokenBlock, Tokenizer};

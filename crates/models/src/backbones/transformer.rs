@@ -153,7 +153,7 @@ impl Sublayers {
 }
 
 #[derive(Module, Debug)]
-struct Block {
+pub(super) struct Block {
     norm1: LayerNorm,
     inner: Sublayers,
     layer_scale1: Option<Param<Tensor<1>>>,
@@ -161,7 +161,7 @@ struct Block {
 }
 
 impl Block {
-    fn new(config: &TransformerConfig, init: &mut Init) -> Self {
+    pub fn new(config: &TransformerConfig, init: &mut Init) -> Self {
         let [layer_scale1, layer_scale2] =
             [(); 2].map(|()| config.layer_scale.then(|| init.filled([config.width], 1.0)));
         Self {
@@ -173,12 +173,12 @@ impl Block {
     }
 
     /// Every token takes something from the others.
-    fn attend(&self, tokens: Tensor<3>) -> Tensor<3> {
+    pub fn attend(&self, tokens: Tensor<3>) -> Tensor<3> {
         let normal = self.norm1.forward(tokens.clone());
         self.inner.attention(normal.clone(), normal, added_to(tokens, &self.layer_scale1))
     }
 
-    fn refine(&self, tokens: Tensor<3>) -> Tensor<3> {
+    pub fn refine(&self, tokens: Tensor<3>) -> Tensor<3> {
         self.inner.mlp(tokens.clone(), added_to(tokens, &self.layer_scale2))
     }
 }

@@ -1,7 +1,7 @@
 //! Reading checkpoints as timm and transformers publish them.
 
 mod describe;
-mod rename;
+pub(super) mod rename;
 
 use std::path::Path;
 
