@@ -14,7 +14,13 @@ pub enum Refusal {
     Foreign,
     #[error("there is nothing here; open / or POST a picture to /predict")]
     NotFound,
-    #[error("no picture was sent; send it as the body, or as a file in a form")]
+    #[error("this is not the studio's address; open the one that it printed when it last started")]
+    NoToken,
+    #[error(
+        "this address takes another method; use the one in the Allow header, such as POST for a picture"
+    )]
+    WrongMethod,
+    #[error("the file is empty, or none was sent")]
     NoPicture,
     #[error("the upload is broken: {0}")]
     Broken(String),
@@ -22,9 +28,9 @@ pub enum Refusal {
     TooLarge,
     #[error("the upload took too long")]
     TooSlow,
-    /// The classifier's own message.
+    /// The classifier's or the studio's own message.
     #[error("{0}")]
-    Unreadable(String),
+    Declined(String),
     #[error("cannot hold the upload in a temporary file: {0}")]
     Storage(#[from] std::io::Error),
     #[error("the model failed on this picture")]
@@ -34,9 +40,10 @@ pub enum Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let status = match self {
-            Self::Foreign => StatusCode::FORBIDDEN,
+            Self::WrongMethod => StatusCode::METHOD_NOT_ALLOWED,
+            Self::Foreign | Self::NoToken => StatusCode::FORBIDDEN,
             Self::NotFound => StatusCode::NOT_FOUND,
-            Self::NoPicture | Self::Broken(_) | Self::Unreadable(_) => StatusCode::BAD_REQUEST,
+            Self::NoPicture | Self::Broken(_) | Self::Declined(_) => StatusCode::BAD_REQUEST,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::TooSlow => StatusCode::REQUEST_TIMEOUT,
             Self::Storage(_) | Self::Crashed => StatusCode::INTERNAL_SERVER_ERROR,

@@ -4,14 +4,17 @@ use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::time::Duration;
 
-use axum::Router;
 use axum::serve::{Listener, ListenerExt};
+use axum::{Router, middleware};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 
-use crate::Classifier;
-use crate::routes::router;
+use crate::guard::guard;
+use crate::model::Classifier;
+use crate::refusal::Refusal;
+use crate::routes;
+use crate::studio::{self, Studio};
 
 /// How long a connection may stay idle, or take over its headers.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
@@ -32,6 +35,8 @@ pub enum Error {
 pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
+    /// The secret in the studio's address.
+    token: String,
 }
 
 impl Server {
@@ -40,18 +45,35 @@ impl Server {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))
             .map_err(|source| Error::Bind { port, source })?;
         let address = listener.local_addr()?;
-        Ok(Server { listener, address })
+        Ok(Server { listener, address, token: format!("{:032x}", rand::random::<u128>()) })
     }
 
     pub fn address(&self) -> SocketAddr {
         self.address
     }
 
-    /// Serves the page, headed by `title`, until the process ends.
+    pub fn studio_url(&self) -> String {
+        format!("http://{}/{}/", self.address, self.token)
+    }
+
+    /// Serves the try-it page, headed by `title`, until the process ends.
     pub fn run(self, title: &str, classifier: impl Classifier) -> Result<(), Error> {
+        self.serve(routes::router(title, classifier))
+    }
+
+    /// Serves the studio at [`Self::studio_url`], until the process ends.
+    pub fn run_studio(self, studio: impl Studio) -> Result<(), Error> {
+        let router = studio::router(&self.token, studio);
+        self.serve(router)
+    }
+
+    fn serve(self, router: Router) -> Result<(), Error> {
+        let router = router
+            .method_not_allowed_fallback(async || Refusal::WrongMethod)
+            .layer(middleware::from_fn_with_state(rand::random(), guard));
         self.listener.set_nonblocking(true)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        runtime.block_on(accept(self.listener, router(title, classifier)))
+        runtime.block_on(accept(self.listener, router))
     }
 }
 

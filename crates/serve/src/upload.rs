@@ -42,6 +42,10 @@ impl Upload {
         }
     }
 
+    pub fn is_large(&self) -> bool {
+        self.file.is_rolled()
+    }
+
     /// Brings the picture file into memory: the body itself, or the first file of a form.
     pub async fn into_picture(mut self) -> Result<Bytes, Refusal> {
         let mut body = Vec::new();

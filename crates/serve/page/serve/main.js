@@ -1,67 +1,69 @@
 // Takes pictures from the user, by drop, paste, file chooser or pad, and shows a card for each.
 
 import { Card } from "./card.js";
+import { byId } from "./dom.js";
+import { acceptFiles } from "./intake.js";
 import { Pad } from "./pad.js";
+import { ask, keepAsking, server } from "./server.js";
 
 const CLASSES_NAMED = 12;
+const CHECK_EVERY = 2000;
 
-const byId = (id) => document.getElementById(id);
 const answers = byId("answers");
+const cardOf = new WeakMap();
 
-function addFiles(files) {
-  const cards = [...files].map((file) => {
-    const card = new Card(file.name);
-    card.classify(file);
-    return card.element;
-  });
-  answers.prepend(...cards);
+function newCard(name) {
+  const card = new Card(name);
+  cardOf.set(card.element, card);
+  return card;
 }
 
-function acceptFiles() {
-  byId("files").addEventListener("change", ({ target }) => {
-    addFiles(target.files);
-    // Otherwise choosing the same file again would not count as a change.
-    target.value = "";
-  });
-  document.addEventListener("paste", (event) => addFiles(event.clipboardData.files));
-
-  const highlight = (on) => byId("drop").classList.toggle("hovered", on);
-  document.addEventListener("dragover", (event) => {
-    event.preventDefault();
-    highlight(true);
-  });
-  document.addEventListener("dragleave", () => highlight(false));
-  document.addEventListener("drop", (event) => {
-    event.preventDefault();
-    highlight(false);
-    addFiles(event.dataTransfer.files);
-  });
+function addFiles(files) {
+  const cards = files.map((file) => newCard(file.name));
+  answers.prepend(...cards.map((card) => card.element));
+  const reveal = () => cards[0].element.scrollIntoView({ block: "nearest" });
+  reveal();
+  // The first card grows when its answer comes.
+  cards.map((card, index) => card.classify(files[index]))[0].then(reveal);
 }
 
 function acceptDrawings() {
   let card = null;
-  const pad = new Pad(byId("pad"), (picture) => {
-    card ??= new Card("Your drawing");
+  const pad = new Pad(byId("pad"), async (picture) => {
+    card ??= newCard("Your drawing");
     if (answers.firstElementChild !== card.element) answers.prepend(card.element);
-    card.classify(picture);
+    await card.classify(picture);
+    // Scrolling to the card would pull the pad from under the pen, so its answer comes here too.
+    byId("drawn").textContent = card?.headline ?? "";
   });
   byId("clear").addEventListener("click", () => {
     pad.clear();
     card?.element.remove();
     card = null;
+    byId("drawn").textContent = "";
   });
-  byId("drawing").hidden = false;
 }
 
-function describe({ title, classes }) {
-  document.title = `${title} · Purrceptron`;
-  byId("title").textContent = title;
+function describe({ title, classes, grey }) {
   const unnamed = classes.length - CLASSES_NAMED;
   const names = classes.slice(0, CLASSES_NAMED).join(", ") + (unnamed > 0 ? ` and ${unnamed} more` : "");
+  document.title = `${title} · Purrceptron`;
+  byId("title").textContent = title;
   byId("classes").textContent = `Its classes: ${names}`;
+  byId("drawing").hidden = !grey;
 }
 
-acceptFiles();
-const model = await (await fetch("model")).json();
-describe(model);
-if (model.grey) acceptDrawings();
+// Every answer on the page is then the new model's, under the new model's name.
+server.addEventListener("replaced", async () => {
+  byId("drawn").textContent = "";
+  for (const element of answers.children) cardOf.get(element)?.askAgain();
+  describe(await ask("model"));
+});
+
+acceptFiles(byId("files"), addFiles);
+acceptDrawings();
+let isDescribed = false;
+keepAsking(() => "model", (model) => {
+  if (!isDescribed) describe(model);
+  isDescribed = true;
+}, CHECK_EVERY);

@@ -46,7 +46,8 @@ export class Pad {
     const scale = this.#canvas.width / this.#canvas.clientWidth;
     const point = [offsetX * scale, offsetY * scale];
     this.#context.beginPath();
-    this.#context.moveTo(...(this.#lastPoint ?? point));
+    // A line of no length may be left undrawn, so a click makes a very short one.
+    this.#context.moveTo(...(this.#lastPoint ?? [point[0] - 1, point[1]]));
     this.#context.lineTo(...point);
     this.#context.stroke();
     this.#lastPoint = point;
