@@ -34,7 +34,8 @@ impl ArrayFlags {
 #[derive(Args)]
 pub struct TrainFlags {
     /// cat, mnist, fashion-mnist, cifar10, a data file, or a folder with a subfolder per class
-    data: String,
+    #[arg(required = true)]
+    data: Option<String>,
     #[arg(long, value_name = "NAME|FILE", help = format!("The settings to start from: a TOML file, or {}", purr_train::built_in_names().join(", ")))]
     recipe: Option<String>,
     /// Test data, instead of the data's own
@@ -42,7 +43,7 @@ pub struct TrainFlags {
     test: Option<String>,
     /// The run folder [default: runs/<name>-<n>]
     #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
+    pub out: Option<PathBuf>,
     /// Go on with the interrupted run in --out, or else the latest one on this data
     #[arg(long)]
     resume: bool,
@@ -87,15 +88,8 @@ impl TrainFlags {
         common: &Common,
     ) -> purr_train::Result<Request> {
         let Self { data, recipe, test, out, resume, settings, augment, arrays, .. } = self;
-        // These paths go into the run's recipe, which may be used from another folder.
-        let model = settings.0.model.clone().map(|model| match model {
-            Architecture::Backbone(BackboneName::Folder(path)) => {
-                Architecture::Backbone(BackboneName::Folder(from_anywhere(&path)))
-            }
-            other => other,
-        });
         let overrides = Overrides {
-            model,
+            model: settings.0.model.clone().map(model_from_anywhere),
             weights: settings.0.weights.as_deref().map(absolute),
             learning_rate,
             intercept: self.no_intercept.then_some(false),
@@ -104,7 +98,7 @@ impl TrainFlags {
             ..settings.0
         };
         Ok(Request {
-            data: arrays.source(data),
+            data: arrays.source(data.unwrap_or_default()),
             test,
             recipe,
             overrides,
@@ -118,7 +112,7 @@ impl TrainFlags {
 
 /// The flags of `request` that are no settings, and so are not in its `recipe`. Its paths are
 /// absolute, so that it runs from any folder.
-fn repeat_command(request: &Request, recipe: &Path) -> String {
+pub fn repeat_command(request: &Request, recipe: &Path) -> String {
     let Request { data, test, processor, .. } = request;
     let name = from_anywhere(&data.name);
     let flags = [
@@ -131,6 +125,16 @@ fn repeat_command(request: &Request, recipe: &Path) -> String {
     ];
     let flags = flags.iter().filter_map(|(flag, value)| Some([*flag, value.as_deref()?])).flatten();
     shlex::try_join(["purr", "train", &name].into_iter().chain(flags)).unwrap_or_default()
+}
+
+/// Its path goes into the run's recipe, which may be used from another folder.
+pub fn model_from_anywhere(model: Architecture) -> Architecture {
+    match model {
+        Architecture::Backbone(BackboneName::Folder(path)) => {
+            Architecture::Backbone(BackboneName::Folder(from_anywhere(&path)))
+        }
+        other => other,
+    }
 }
 
 fn from_anywhere(data: &str) -> String {

@@ -10,6 +10,7 @@ mod calibrate;
 mod copies;
 mod cross_validate;
 mod device;
+mod embed;
 mod error;
 mod evaluate;
 mod evaluation;
@@ -19,21 +20,30 @@ mod familiar;
 mod features;
 mod fit;
 mod groups;
+mod lens;
+mod linear_head;
+mod names;
+mod new_file;
 pub mod pretrained;
 mod recipe;
 mod ridge;
 mod run;
+mod sort;
 mod span;
+pub mod studio;
+mod studio_table;
 
 pub use adapters::{Adapter, adapters};
 pub use backend::Backend;
 pub use device::Processor;
+pub use embed::{EMBEDDING_MARK, Embedding, embed};
 pub use error::{DataProblem, DeviceProblem, Error, FolderProblem, Phase, Result};
 pub use evaluate::evaluate;
 pub use evaluation::Evaluation;
 pub use events::{Event, Observer};
 pub use examples::{Examples, InputShape, Inputs, ScaledPixels, StreamedPictures, class_counts};
 pub use fit::{CheckpointFile, Fitted, Lesson, Targets, cross_entropy, fit};
+pub use names::{NamedModel, embed_names, train_from_names};
 pub use recipe::{
     Augment, BatchSize, FineTune, HeadKind, OptimizerKind, Overrides, PictureFit, Precision,
     Recall, Recipe, SETTINGS, Schedule, Setting, built_in_names,
@@ -42,3 +52,4 @@ pub use run::{
     Checked, Request, Run, Scored, SeenPictures, Source, Sweep, check, picture_of, score, sweep,
     train,
 };
+pub use sort::Sorter;

@@ -1,5 +1,8 @@
 //! Finding a backbone's description and published weights: on disk, or on Hugging Face.
 
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use burn::tensor::Device;
@@ -7,6 +10,7 @@ use purr_data::{CachePart, HubFile};
 use purr_models::tensor_file::header_of_part;
 use purr_models::{
     Backbone, BackboneConfig, BackboneKind, BackboneName, CheckpointConfig, Extent, Published,
+    TextTower, TokenBlock, Tokenizer,
 };
 use purr_pictures::Watcher;
 use purr_pictures::paths::file_name;
@@ -96,22 +100,94 @@ fn describe(
 /// A file with the published weights. A whole one is kept in Hugging Face's cache, and is used if it
 /// is there. Where only a part is needed, that is kept in purr's own.
 pub fn download(kind: BackboneKind, watcher: Watcher) -> Result<PathBuf> {
-    let Published { repository, revision, extent } = kind.published();
-    let file = HubFile { repository, revision, name: WEIGHTS };
-    match extent {
+    let file = weights_of(kind);
+    match kind.published().extent {
         Extent::Whole(sha256) => Ok(file.fetch(Some(sha256), watcher)?),
-        Extent::Part { .. } if file.path()?.is_file() => Ok(file.path()?),
-        Extent::Part { header, tensors: (bytes, sha256) } => {
-            let path = CachePart::Weights
-                .folder()?
-                .join(revision)
-                .join(format!("{}.safetensors", kind.name()));
-            if !path.is_file() {
-                let header = header_of_part(&file.read_part(header.0, header.1)?, bytes.clone());
-                let header = header.map_err(|error| purr_models::Error::damaged(&path, error))?;
-                file.fetch_part(&path, &header, bytes, sha256, watcher)?;
-            }
-            Ok(path)
+        Extent::Part { header, tensors } => {
+            download_tensors(file, kind.name(), &header, tensors, watcher)
         }
     }
+}
+
+fn weights_of(kind: BackboneKind) -> HubFile<'static> {
+    let Published { repository, revision, .. } = kind.published();
+    HubFile { repository, revision, name: WEIGHTS }
+}
+
+fn part_path(file: HubFile, name: &str) -> Result<PathBuf> {
+    Ok(CachePart::Weights.folder()?.join(file.revision).join(name))
+}
+
+/// A file that has one run of the tensors of `file`: the whole one if that is here, or else a part.
+fn download_tensors(
+    file: HubFile,
+    name: &str,
+    header: &(Range<u64>, &str),
+    (bytes, sha256): (Range<u64>, &str),
+    watcher: Watcher,
+) -> Result<PathBuf> {
+    if file.path()?.is_file() {
+        return Ok(file.path()?);
+    }
+    let path = part_path(file, &format!("{name}.safetensors"))?;
+    if !path.is_file() {
+        let header = header_of_part(&file.read_part(header.0.clone(), header.1)?, bytes.clone());
+        let header = header.map_err(|error| purr_models::Error::damaged(&path, error))?;
+        file.fetch_part(&path, &header, bytes, sha256, watcher)?;
+    }
+    Ok(path)
+}
+
+/// SigLIP 2's text tower and its tokenizer. Each part is downloaded once, when it is first needed.
+pub(crate) struct PretrainedText {
+    tower: TextTower,
+    tokenizer: Tokenizer,
+}
+
+impl PretrainedText {
+    pub fn fetch(device: &Device, watcher: Watcher) -> Result<Self> {
+        let Extent::Part { header, .. } = BackboneKind::SigLip2.published().extent else {
+            unreachable!("the picture tower is a part of its file")
+        };
+        let (weights, (name, sha256)) = (weights_of(BackboneKind::SigLip2), Tokenizer::FILE);
+        let tokenizer = HubFile { name, ..weights }.fetch(Some(sha256), watcher)?;
+        let part = |(name, tensors)| download_tensors(weights, name, &header, tensors, watcher);
+        let parts = ["text-positions", "text-tower"].into_iter().zip(TextTower::PARTS).map(part);
+        let mut files = parts.collect::<Result<Vec<_>>>()?;
+        files.dedup();
+        Ok(Self {
+            tower: TextTower::pretrained(&files, device)?,
+            tokenizer: Tokenizer::read(&tokenizer)?,
+        })
+    }
+
+    /// A row of length 1 for each sentence.
+    pub fn embed(&self, sentences: &[String], watcher: Watcher) -> Result<Vec<f32>> {
+        let tokens = sentences.iter().flat_map(|sentence| self.tokenizer.tokens(sentence));
+        let rows = tokens.map(|token| token_row(token, watcher)).collect::<Result<Vec<_>>>()?;
+        Ok(self.tower.embed(rows.as_flattened())?)
+    }
+}
+
+fn token_row(token: usize, watcher: Watcher) -> Result<[f32; TextTower::WIDTH]> {
+    let file = weights_of(BackboneKind::SigLip2);
+    let (mut path, mut row) = (file.path()?, [0.0; TextTower::WIDTH]);
+    let unknown = || purr_models::Error::damaged(Tokenizer::FILE.0, "it has too many tokens");
+    let TokenBlock { index, bytes, sha256, mut row_offset } =
+        TokenBlock::of(token).ok_or_else(unknown)?;
+    if path.is_file() {
+        row_offset += bytes.start;
+    } else {
+        path = part_path(file, &format!("text-tokens-{index}"))?;
+        if !path.is_file() {
+            file.fetch_part(&path, &[], bytes, sha256, watcher)?;
+        }
+    }
+    let mut read = || {
+        let mut table = File::open(&path)?;
+        table.seek(SeekFrom::Start(row_offset))?;
+        table.read_exact(bytemuck::cast_slice_mut(&mut row[..]))
+    };
+    read().map_err(purr_pictures::Error::io(&path))?;
+    Ok(row)
 }

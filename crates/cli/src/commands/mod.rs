@@ -3,11 +3,13 @@
 mod cache;
 mod check;
 mod devices;
+mod embed;
 mod eval;
 mod export;
 mod predict;
 mod serve;
 mod show;
+mod studio;
 mod sweep;
 mod train;
 
@@ -31,6 +33,7 @@ use crate::common::Common;
 Examples:
   purr train mnist                       Softmax regression on handwritten digits
   purr train my-photos                   Learn a folder with one subfolder per class
+  purr studio my-heap                    Sort and learn unlabelled photos in the browser
   purr predict runs/my-photos-1 new.jpg  Classify a photo
   purr serve runs/mnist-1                Try a model in the browser"
 )]
@@ -53,12 +56,16 @@ pub enum Command {
     Eval(eval::Eval),
     /// Classify pictures
     Predict(predict::Predict),
+    /// Write a backbone's features of pictures, for other tools
+    Embed(embed::Embed),
     /// Describe a data set, and draw its pictures
     Show(show::Show),
     /// Write a model as ONNX
     Export(export::Export),
     /// Try a model in the browser
     Serve(serve::Serve),
+    /// Label a folder of pictures in the browser, with a model that learns along
+    Studio(studio::Studio),
     /// Show the size of the cache, or clear it
     Cache(cache::Cache),
     /// List the GPUs
@@ -80,6 +87,8 @@ impl Command {
             Self::Show(command) => command.run(common),
             Self::Export(command) => command.run(common),
             Self::Serve(command) => command.run(common),
+            Self::Embed(command) => command.run(common),
+            Self::Studio(command) => command.run(common),
             Self::Cache(command) => command.run(common),
             Self::Devices => devices::run(common),
             Self::Completions { shell } => {

@@ -51,21 +51,29 @@ impl purr_serve::Classifier for Served {
     }
 
     fn classify(&self, file_bytes: &[u8], with_views: bool) -> Result<Answer, String> {
-        let answer = || -> Result<Answer> {
-            let pixels = purr_data::prepare_encoded(UPLOAD, file_bytes, self.0.preparation())?;
-            let answer = self.0.answers(&pixels)?.remove(0);
-            let views = || -> Result<Views> {
-                let heat = self.0.heat_map(&pixels, likeliest(&answer.probabilities))?;
-                Ok(Views {
-                    seen_png: pixels.png(0),
-                    heat_png: purr_report::heat_layer(&heat.cells)?,
-                })
-            };
-            let prediction = Prediction::new(UPLOAD.into(), self.0.classes(), &answer);
-            // Through text, so that each probability has the digits that `predict` prints.
-            let prediction = serde_json::to_string(&prediction)?.parse()?;
-            Ok(Answer { prediction, views: with_views.then(views).transpose()? })
-        };
-        answer().map_err(|error| error.to_string())
+        answer(&self.0, file_bytes, with_views)
     }
+}
+
+/// A model's answer for an uploaded file.
+pub fn answer(model: &Classifier, file_bytes: &[u8], with_views: bool) -> Result<Answer, String> {
+    let pixels = purr_data::prepare_encoded("the file", file_bytes, model.preparation())
+        .map_err(of_upload)?;
+    let answer = || -> Result<Answer> {
+        let answer = model.answers(&pixels)?.remove(0);
+        let views = || -> Result<Views> {
+            let heat = model.heat_map(&pixels, likeliest(&answer.probabilities))?;
+            Ok(Views { seen_png: pixels.png(0), heat_png: purr_report::heat_layer(&heat.cells)? })
+        };
+        let prediction = Prediction::new(UPLOAD.into(), model.classes(), &answer);
+        // Through text, so that each probability has the digits that `predict` prints.
+        let prediction = serde_json::to_string(&prediction)?.parse()?;
+        Ok(Answer { prediction, views: with_views.then(views).transpose()? })
+    };
+    answer().map_err(|error| error.to_string())
+}
+
+/// Why a picture cannot be read, as a sentence. An upload lies in no folder to remove it from.
+pub fn of_upload(error: impl ToString) -> String {
+    error.to_string().replacen("the file: ", "the file ", 1).replace(", or remove it", "")
 }

@@ -1,0 +1,134 @@
+//! The labels on disk: a plain table in the folder, and beside it the classes that have no row yet.
+
+use std::collections::{HashMap, HashSet};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use purr_pictures::write_atomically;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::album::Album;
+use super::error::{Error, Result};
+use super::labels::Labels;
+use crate::studio_table::TABLE;
+
+const NOTE: &str = ".purr-studio.json";
+const HEADER: [&str; 2] = ["image", "label"];
+/// Of the note and the table together.
+const VERSION: u32 = 1;
+/// A spreadsheet runs a cell that starts with one of these.
+const FORMULA_SIGNS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+
+#[derive(Default, Serialize, Deserialize)]
+struct Note {
+    format_version: u32,
+    classes: Vec<String>,
+}
+
+pub struct Table {
+    path: PathBuf,
+    /// What the file held when it was last read or written here.
+    contents: Option<Vec<u8>>,
+    /// The rows whose pictures are not in the folder now. They may come back.
+    absent: Vec<(String, String)>,
+}
+
+impl Table {
+    /// With its labels, if there is a table already.
+    pub fn open(album: &Album) -> Result<(Self, Option<Labels>)> {
+        let path = album.root.join(TABLE);
+        let mut table = Self { contents: read_if_there(&path)?, path, absent: Vec::new() };
+        let Some(contents) = &table.contents else { return Ok((table, None)) };
+
+        let classes = read_note(&album.root.join(NOTE))?.classes;
+        let mut labels = Labels { classes, of_picture: vec![None; album.len()] };
+        let places: HashMap<_, _> = (0..album.len()).map(|at| (album.name(at), at)).collect();
+        for (name, class) in rows_in(contents).map_err(foreign(&table.path))? {
+            match places.get(&name) {
+                Some(&picture) => labels.of_picture[picture] = Some(labels.admit(&class)),
+                None => table.absent.push((name, class)),
+            }
+        }
+        Ok((table, Some(labels)))
+    }
+
+    pub fn write(&mut self, album: &Album, labels: &Labels) -> Result<()> {
+        if read_if_there(&self.path)? != self.contents {
+            return Err(Error::ChangedMeanwhile(self.path.clone()));
+        }
+        let row = |(picture, label): (usize, &Option<u32>)| {
+            Some((album.name(picture), labels.classes[(*label)? as usize].clone()))
+        };
+        let mut rows: Vec<_> = labels.of_picture.iter().enumerate().filter_map(row).collect();
+        let present: HashSet<_> = rows.iter().map(|(name, _)| name.clone()).collect();
+        rows.extend(self.absent.iter().filter(|(name, _)| !present.contains(name)).cloned());
+
+        // The note goes first: a crash between the two then loses no label.
+        let note = Note { format_version: VERSION, classes: labels.classes.clone() };
+        write_atomically(&self.path.with_file_name(NOTE), json!(note).to_string().as_bytes())?;
+        let contents = written(&rows).expect("a table can be written to memory");
+        write_atomically(&self.path, &contents)?;
+        self.contents = Some(contents);
+        Ok(())
+    }
+}
+
+fn written(rows: &[(String, String)]) -> csv::Result<Vec<u8>> {
+    let as_lists = could_be_misread(rows.iter().map(|(_, class)| class.as_str()).collect());
+    let mut contents = Vec::new();
+    let mut table = csv::Writer::from_writer(&mut contents);
+    table.write_record(HEADER)?;
+    for (name, class) in rows {
+        let name = if name.starts_with(FORMULA_SIGNS) { &format!("./{name}") } else { name };
+        let cell = if as_lists { json!([class]).to_string() } else { class.clone() };
+        table.write_record([name, &cell])?;
+    }
+    table.flush()?;
+    drop(table);
+    Ok(contents)
+}
+
+/// Whether some would pass for a formula, or for several labels. `["one name"]` never does.
+fn could_be_misread(classes: HashSet<&str>) -> bool {
+    let is_odd =
+        |class: &&str| class.starts_with(FORMULA_SIGNS) || class.contains(['|', ';', ',', '[']);
+    let words: HashSet<_> = classes.iter().flat_map(|class| class.split(' ')).collect();
+    let are_numbers = words.iter().all(|word| word.parse::<u32>().is_ok());
+    let may_be_lists = classes.len() > words.len() || (are_numbers && classes != words);
+    may_be_lists || classes.iter().any(is_odd)
+}
+
+fn rows_in(contents: &[u8]) -> std::result::Result<Vec<(String, String)>, String> {
+    let mut table = csv::Reader::from_reader(contents);
+    if !table.headers().is_ok_and(|header| header.iter().eq(HEADER)) {
+        return Err(format!("its header is not {}", HEADER.join(",")));
+    }
+    let rows: csv::Result<Vec<(String, String)>> = table.deserialize().collect();
+    let rows = rows.map_err(|cause| cause.to_string())?.into_iter();
+    let plain = |(name, cell): (String, String)| {
+        let listed = serde_json::from_str(&cell).map(|[class]: [String; 1]| class);
+        (name.trim_start_matches("./").into(), listed.unwrap_or(cell))
+    };
+    Ok(rows.filter(|(_, cell)| !cell.is_empty()).map(plain).collect())
+}
+
+fn read_note(path: &Path) -> Result<Note> {
+    let Some(contents) = read_if_there(path)? else { return Ok(Note::default()) };
+    match serde_json::from_slice(&contents) {
+        Ok(note @ Note { format_version: ..=VERSION, .. }) => Ok(note),
+        Ok(_) => Err(foreign(path)("it is from a newer purr".into())),
+        Err(cause) => Err(foreign(path)(cause.to_string())),
+    }
+}
+
+fn read_if_there(path: &Path) -> Result<Option<Vec<u8>>> {
+    match std::fs::read(path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+        read => Ok(Some(read.map_err(purr_pictures::Error::io(path))?)),
+    }
+}
+
+fn foreign(path: &Path) -> impl Fn(String) -> Error {
+    move |problem| Error::ForeignFile { path: path.into(), problem }
+}
