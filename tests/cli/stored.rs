@@ -55,9 +55,12 @@ fn a_stored_recipe_and_model_on_a_backbone_keep_their_crop_and_their_answers() {
 
     // That model is too large to keep. As version 1 wrote it, it does not describe its backbone.
     let format = |version| Format { name: "purr_model", version };
-    let (mut note, tensors): (Value, _) =
-        format(2).read(&purr.path("run/model.safetensors")).unwrap();
-    note.as_object_mut().unwrap().remove("backbone").unwrap();
+    let (mut note, mut tensors): (Value, _) =
+        format(3).read(&purr.path("run/model.safetensors")).unwrap();
+    for later in ["backbone", "least_familiar_share", "thresholds"] {
+        note.as_object_mut().unwrap().remove(later).unwrap();
+    }
+    tensors.remove("familiar_directions").unwrap();
     format(1).write(&purr.path("old.safetensors"), &note, &tensors).unwrap();
     assert_answers_as_stored(&purr, "old.safetensors", "v1/on-a-backbone/seven.json", 1e-4);
 }

@@ -9,8 +9,8 @@ use crate::{Error, Picture, Score, heat};
 
 /// How many mistakes a page shows at first, how many have a picture once it is unfolded, and how many it names.
 pub const MISTAKES_SHOWN: usize = 24;
-pub const MISTAKES_PICTURED: usize = 144;
-pub const MISTAKES_LISTED: usize = 2000;
+pub const MISTAKES_PICTURED: usize = 96;
+pub const MISTAKES_LISTED: usize = 1000;
 
 const LARGE_SIDE: u32 = 224;
 const SMALL_SIDE: u32 = 64;

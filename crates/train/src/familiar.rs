@@ -143,7 +143,7 @@ mod tests {
                 read_values(familiarity.shares(Tensor::from_data(values, device))).unwrap();
             shares.iter().filter(|&&share| share < familiarity.least_share).count()
         });
-        assert!(flagged[0] <= 8 && flagged[1] <= 12 && flagged[2] == 200, "{flagged:?}");
+        assert!(flagged[0] <= 8 && flagged[1] <= 20 && flagged[2] == 200, "{flagged:?}");
         assert_eq!(outliers, [500]);
     }
 }

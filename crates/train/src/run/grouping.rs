@@ -144,7 +144,7 @@ fn warn_of_copies(held_out: &Labelled, name: &str, warnings: &mut Warnings) {
     let names: Vec<_> = copies.map(|index| held_out.pictures.name(index)).collect();
     if !names.is_empty() {
         warnings.add(format!(
-            "the training data has duplicates of {} of the {count} {name} pictures, which flatters the {name} score: {}",
+            "the training data has duplicates or near-copies of {} of the {count} {name} pictures, which flatters the {name} score: {}",
             names.len(),
             some_of(&names),
         ));
