@@ -80,7 +80,7 @@ fn classes_match_by_name_and_an_unknown_one_is_an_error() {
     assert_mentions(&metrics["warnings"].to_string(), &["1 of the 2 test pictures", "copy.png"]);
 
     purr.write("test/3/new.png", purr.read("others/1/0.png"));
-    purr.refuses(1, "eval run test", &["unknown class \"3\""]);
+    assert_eq!(purr.json("eval run test")["unknown_classes"]["3"]["total"], 1);
     purr.refuses(1, "train data --model softmax --test test", &["unknown class \"3\""]);
 }
 

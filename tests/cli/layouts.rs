@@ -1,6 +1,7 @@
 //! Pictures and labels as people keep them, from the files to the answers.
 
 use image::{ImageBuffer, Luma, Rgba, RgbaImage};
+use serde_json::json;
 
 use crate::sandbox::*;
 
@@ -40,4 +41,80 @@ fn the_cache_is_measured_and_cleared_and_nothing_else_is() {
     purr.ok(&format!("train data --model {}", tiny("siglip")));
     assert!(number(&purr.json("cache")["features"]) > 6000.0);
     assert_eq!(purr.json("cache clear")["features"], 4);
+}
+
+#[test]
+fn a_table_of_ids_is_learned_and_another_is_answered_in_its_own_form() {
+    let (purr, mut table) = (Sandbox::new(), "id,kind\n".to_owned());
+    for seed in 0..24 {
+        purr.save(&format!("data/images/{seed:03}.png"), reddened(seed, 150 * (seed % 2) as u8));
+        table += &format!("{seed:03},{}\n", ["plain", "red"][seed as usize % 2])
+            .repeat(usize::from(seed < 20));
+    }
+    purr.write("data/train.csv", table + "999,red\n");
+    let metrics = purr.json("train data/train.csv --model softmax --out run");
+    assert_eq!(metrics["train"]["total"], 20);
+    assert_mentions(&metrics["warnings"].to_string(), &["999", "023"]);
+    purr.write("data/sample_submission.csv", "id,kind\n023,x\n020,x\n021,x\n");
+    assert_eq!(
+        purr.ok("predict run data/sample_submission.csv --csv"),
+        "id,kind\n023,red\n020,plain\n021,red\n"
+    );
+}
+
+#[test]
+fn several_labels_a_picture_are_learned_scored_and_predicted_by_every_kind_of_model() {
+    let purr = Sandbox::new();
+    for (split, seeds) in [("train", 0..120), ("test", 120..160)] {
+        let mut table = "file,red,blue\n".to_owned();
+        for seed in seeds {
+            let (red, blue) = (seed as u8 % 2, seed as u8 / 2 % 2);
+            let mut picture = reddened(seed, 150 * red);
+            picture.pixels_mut().for_each(|pixel| pixel[2] = pixel[2].saturating_add(150 * blue));
+            purr.save(&format!("data/{split}/{seed}.png"), picture);
+            table += &format!("{seed}.png,{red},{blue}\n");
+        }
+        purr.write(&format!("data/{split}/labels.csv"), table);
+    }
+    let backbone = tiny("convnext");
+    for model in [
+        backbone.clone(),
+        format!("{backbone} --lr 2"),
+        format!("{backbone} --fine-tune"),
+        "conv:8,gap --lr 0.03 --picture-size 8".into(),
+    ] {
+        let run = purr.json(&format!("train data --labels red,blue --model {model}"));
+        let (test, folder) = (&run["test"], &run["folder"]);
+        assert!(
+            number(&test["mean_average_precision"]) > 0.98 && number(&test["accuracy"]) > 0.9,
+            "{model}: {test}"
+        );
+        assert_eq!(&purr.json(&format!("eval {folder} data --labels red,blue")), test);
+        let answers =
+            purr.json_lines(&format!("predict {folder} data/test/120.png data/test/123.png"));
+        assert_eq!(
+            [&answers[0]["labels"], &answers[1]["labels"]],
+            [&json!([]), &json!(["red", "blue"])]
+        );
+    }
+    let printed = purr.ok("predict runs/data-1 data/test/120.png data/test/122.png");
+    assert_mentions(&printed, &["120.png: no label", "122.png: blue "]);
+    assert_mentions(
+        &purr.text("runs/data-1/report.html"),
+        &["mean average precision is", "Average precision"],
+    );
+}
+
+#[test]
+fn a_class_that_the_model_lacks_is_reported_apart() {
+    let purr = Sandbox::new();
+    purr.picture_folder("two", &["a", "b"], 4, 20);
+    purr.picture_folder("three", &["a", "b", "c"], 5, 20);
+    purr.ok("train two --model softmax --out run");
+    let score = purr.json("eval run three --report page.html");
+    assert_eq!(
+        [&score["correct"], &score["total"], &score["unknown_classes"]["c"]["total"]],
+        [10, 10, 5]
+    );
+    assert_mentions(&purr.text("page.html"), &["Classes that the model lacks"]);
 }

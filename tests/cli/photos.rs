@@ -192,12 +192,14 @@ fn features_are_found_once_and_the_model_needs_no_cache() {
     assert!(purr.read("first/model.safetensors") == purr.read("second/model.safetensors"));
 
     // A damaged entry is found again, and a changed picture gets an entry of its own.
-    let cache = format!("cache/features/{}", purr.list("cache/features")[0]);
-    purr.write(&format!("{cache}/{}", purr.list(&cache)[0]), [0; 1280 * 4 + 8]);
+    let pack = format!("cache/features/{}/0", purr.list("cache/features")[0]);
+    let mut entries = purr.read(&format!("{pack}.entries"));
+    entries[2000] ^= 1;
+    purr.write(&format!("{pack}.entries"), entries);
     assert_eq!(train("third")["costs"], first["costs"]);
     purr.picture_folder("data", &["a"], 1, 61);
     train("fourth");
-    assert_eq!(purr.list(&cache).len(), 17);
+    assert_eq!(purr.read(&format!("{pack}.keys")).len(), 18 * 16);
 
     let mut alone = purr.command("predict first/model.safetensors data/b/3.png");
     alone

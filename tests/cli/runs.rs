@@ -18,7 +18,15 @@ fn a_run_folder_holds_everything_and_its_command_repeats_it_exactly() {
     let metrics = purr.json("train data --model convbn:8,pool,dropout:0.2 --epochs 3 --batch-size 8 --rotate 10 --seed 5 --out 'my run'");
     assert_eq!(
         purr.list("my run"),
-        ["cost.svg", "held-out.csv", "metrics.json", "model.safetensors", "recipe.toml", "report.html", "seen.safetensors"]
+        [
+            "cost.svg",
+            "held-out.csv",
+            "metrics.json",
+            "model.safetensors",
+            "recipe.toml",
+            "report.html",
+            "seen.safetensors"
+        ]
     );
     assert_eq!(purr.text("my run/metrics.json").parse::<Value>().unwrap(), metrics);
 

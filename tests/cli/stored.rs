@@ -93,6 +93,7 @@ fn backbones_keep_the_names_and_sizes_of_their_tensors() {
             input: kind.config().shape(),
             classes: 2,
             intercept: true,
+            is_multi_label: false,
         };
         let sizes = weights::sizes(&blueprint.build(0, &Device::flex()).unwrap().0);
         let found: Value = sizes.into_iter().collect();

@@ -18,9 +18,9 @@ fn for_training(error: &Error) -> Option<String> {
         },
         Error::Model(error) => for_model(error)?,
         Error::Unusable { problem, .. } => match problem {
-            DataProblem::NoLabels | DataProblem::TooManyClasses { .. } => {
-                "--labels NAME names the labels".into()
-            }
+            DataProblem::NoLabels
+            | DataProblem::SeveralLabels
+            | DataProblem::TooManyClasses { .. } => "--labels NAME names the labels".into(),
             DataProblem::OnlyHeldOut => "--test DATA names the test data".into(),
             _ => return None,
         },

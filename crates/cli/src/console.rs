@@ -4,6 +4,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
+use std::thread;
+use std::time::Duration;
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use purr_report::{Epoch, LayerSummary};
@@ -150,7 +152,28 @@ fn is_first_sure_estimate(bar: &ProgressBar) -> bool {
     is_due.then(|| bar.set_prefix(TOLD)).is_some()
 }
 
-/// It draws only on a terminal.
+/// A bar draws only on a terminal. Anywhere else, such as in a log, it is told in a line now and then.
+fn narrate(bar: &ProgressBar) {
+    const EVERY: Duration = Duration::from_secs(10);
+    let bar = bar.downgrade();
+    let tell = move || {
+        thread::sleep(EVERY);
+        while let Some(bar) = bar.upgrade().filter(|bar| !bar.is_finished()) {
+            let state = match bar.length() {
+                Some(total @ 1..) => {
+                    format!("{} of {total}, {} left", bar.position(), HumanDuration(bar.eta()))
+                }
+                _ => format!("{} so far", HumanDuration(bar.elapsed())),
+            };
+            let _ = writeln!(io::stderr(), "{}: {state}", output::printable_lines(&bar.message()));
+            drop(bar);
+            thread::sleep(EVERY);
+        }
+    };
+    // With no thread to spare, the work goes on in silence.
+    let _ = thread::Builder::new().stack_size(1 << 18).spawn(tell);
+}
+
 fn new_bar(what: &str, done: u64, total: u64) -> ProgressBar {
     let template = if total == 0 {
         "{msg} {spinner} {elapsed}"
@@ -158,7 +181,12 @@ fn new_bar(what: &str, done: u64, total: u64) -> ProgressBar {
         "{msg} {wide_bar} {percent}%, {eta} left"
     };
     let style = ProgressStyle::with_template(template).expect("the templates are valid");
-    ProgressBar::new(total).with_style(style).with_message(what.to_owned()).with_position(done)
+    let bar =
+        ProgressBar::new(total).with_style(style).with_message(what.to_owned()).with_position(done);
+    if bar.is_hidden() {
+        narrate(&bar);
+    }
+    bar
 }
 
 fn print_layers(layers: &[LayerSummary]) -> io::Result<()> {

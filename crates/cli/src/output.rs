@@ -63,13 +63,32 @@ pub fn score_details(split: &str, score: &Score) -> io::Result<()> {
     const CLASSES_SHOWN: usize = 20;
     let classes = score.weakest_classes();
     say!("On many more such pictures, the score would very likely fall in its 95% interval.")?;
+    if let Some(mean) = score.mean_average_precision {
+        say!(
+            "A picture is right only if all its labels are. Mean average precision: {}",
+            percent(mean)
+        )?;
+    }
     say!("\nRecall on the {split} pictures, the lowest first:")?;
     for (name, class) in classes.iter().take(CLASSES_SHOWN) {
         let counts = format!("({} of {})", class.correct, class.total);
-        say!("{:>9} {counts:<16} {name}", percent(class.recall.unwrap_or_default()))?;
+        let more = class.average_precision.map(|average| {
+            let precision = class.precision.map_or("-".into(), percent);
+            format!(" (precision {precision}, average precision {})", percent(average))
+        });
+        let recall = percent(class.recall.unwrap_or_default());
+        say!("{recall:>9} {counts:<16} {name}{}", more.unwrap_or_default())?;
     }
     if classes.len() > CLASSES_SHOWN {
         say!("  The other {} are in the report and the JSON.", classes.len() - CLASSES_SHOWN)?;
+    }
+    for (name, class) in &score.unknown_classes {
+        let answers = class.answers.iter().map(|(answer, times)| format!(", {times} {answer}"));
+        let (total, unfamiliar, answers) =
+            (class.total, class.unfamiliar, String::from_iter(answers));
+        say!(
+            "The model lacks \"{name}\". Of its {total} pictures it calls {unfamiliar} unfamiliar{answers}."
+        )?;
     }
     say!("")?;
     remark(&against_guessing(score))

@@ -13,6 +13,6 @@ pub use metrics::{
     Cost, CurvePoint, Divergence, Epoch, FineTuning, HeadSummary, LayerSummary, METRICS_VERSION,
     Metrics, RecallThreshold, Seconds, WeightsCredit,
 };
-pub use score::{ClassScore, Interval, Score};
+pub use score::{ClassScore, Interval, Score, UnknownClass};
 pub use verdict::{Generalization, Outlook, Standing};
 pub use winner::Winner;

@@ -38,6 +38,8 @@ pub struct Metrics {
     pub fine_tuning: Option<FineTuning>,
     pub weights: Option<WeightsCredit>,
     pub recall: Option<RecallThreshold>,
+    /// Where a picture may have several labels: the probability from which each is given.
+    pub thresholds: Option<Vec<f32>>,
     pub doubts: Option<Doubts>,
     pub train: Score,
     pub validation: Option<Score>,

@@ -29,6 +29,22 @@ pub struct Score {
     /// The score of the rest, if some pictures are copies and some are not.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub without_copies: Option<Box<Score>>,
+    /// Only where a picture may have several labels. It is then `correct` if all of them are, and
+    /// `baseline_class` is the commonest set of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mean_average_precision: Option<f64>,
+    /// The classes that the data has and the model lacks. Their pictures are in no other figure.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub unknown_classes: IndexMap<String, UnknownClass>,
+}
+
+/// What a model makes of a class that it never learned.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct UnknownClass {
+    pub total: usize,
+    pub unfamiliar: usize,
+    /// How often it gives each answer to the rest.
+    pub answers: IndexMap<String, usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,6 +55,30 @@ pub struct ClassScore {
     pub recall: Option<f64>,
     /// How often this answer is right. A class that is never answered has none.
     pub precision: Option<f64>,
+    /// Of one of several labels: the mean precision at each of its pictures, taken from the likeliest down.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub average_precision: Option<f64>,
+}
+
+impl ClassScore {
+    fn new(correct: usize, total: usize, answered: usize) -> Self {
+        let (recall, precision) = (share(correct, total), share(correct, answered));
+        Self { correct, total, recall, precision, average_precision: None }
+    }
+
+    /// Of one of several labels. `answers` are each picture's probability and whether it has the label.
+    pub fn of_label(mut answers: Vec<(f32, bool)>, threshold: f32) -> Self {
+        answers.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let positives = |some: &[(f32, bool)]| some.iter().filter(|answer| answer.1).count();
+        let (mut seen, mut found, mut sum) = (0, 0, 0.0);
+        for equals in answers.chunk_by(|a, b| a.0 == b.0) {
+            (seen, found) = (seen + equals.len(), found + positives(equals));
+            sum += (positives(equals) * found) as f64 / seen as f64;
+        }
+        let answered = &answers[..answers.partition_point(|answer| answer.0 >= threshold)];
+        let average_precision = (found > 0).then(|| sum / found as f64);
+        Self { average_precision, ..Self::new(positives(answered), found, answered.len()) }
+    }
 }
 
 /// The range that an accuracy on many more such pictures would likely fall in.
@@ -58,26 +98,37 @@ impl Score {
             guessed[guess] += 1;
             right[truth] += usize::from(truth == guess);
         }
-        let of_class = |class: usize| ClassScore {
-            correct: right[class],
-            total: totals[class],
-            recall: share(right[class], totals[class]),
-            precision: share(right[class], guessed[class]),
-        };
-        let (correct, total) = (right.iter().sum(), totals.iter().sum());
+        let of_class = |class: usize| ClassScore::new(right[class], totals[class], guessed[class]);
         let commonest = (0..classes.len()).rev().max_by_key(|&class| totals[class]).unwrap_or(0);
-        let accuracy = correct as f64 / total as f64;
+        Self::of_counts(
+            [right.iter().sum(), totals.iter().sum()],
+            (classes[commonest].clone(), totals[commonest]),
+            classes.iter().cloned().zip((0..classes.len()).map(of_class)),
+        )
+    }
+
+    /// `commonest` is the name and the count of the best constant answer.
+    pub fn of_counts(
+        [correct, total]: [usize; 2],
+        commonest: (String, usize),
+        per_class: impl Iterator<Item = (String, ClassScore)>,
+    ) -> Self {
+        let (accuracy, per_class) = (correct as f64 / total as f64, IndexMap::from_iter(per_class));
+        let precisions: Vec<_> = per_class.values().filter_map(|of| of.average_precision).collect();
         Self {
             correct,
             total,
             accuracy,
             interval: Interval::wilson(accuracy, total as f64),
-            baseline_class: classes[commonest].clone(),
-            baseline_accuracy: totals[commonest] as f64 / total as f64,
-            per_class: classes.iter().cloned().zip((0..classes.len()).map(of_class)).collect(),
+            baseline_class: commonest.0,
+            baseline_accuracy: commonest.1 as f64 / total as f64,
+            per_class,
             copies: None,
             copied: Vec::new(),
             without_copies: None,
+            mean_average_precision: (!precisions.is_empty())
+                .then(|| precisions.iter().sum::<f64>() / precisions.len() as f64),
+            unknown_classes: IndexMap::new(),
         }
     }
 
@@ -157,6 +208,16 @@ pub(crate) mod tests {
             assert!((score.interval.low - low).abs() < 1e-6, "{score:?}");
             assert!((score.interval.high - high).abs() < 1e-6, "{score:?}");
         }
+    }
+
+    /// scikit-learn's `average_precision_score` gives 0.7555555555555555 for these.
+    #[test]
+    fn average_precision_matches_scikit_learn() {
+        let answers =
+            vec![(0.1, false), (0.6, true), (0.9, true), (0.6, false), (0.3, true), (0.4, false)];
+        let score = ClassScore::of_label(answers, 0.4);
+        assert!((score.average_precision.unwrap() - 0.7555555555555555).abs() < 1e-12);
+        assert_eq!((score.correct, score.total, score.precision), (2, 3, Some(0.5)));
     }
 
     #[test]

@@ -18,6 +18,8 @@ pub struct Blueprint {
     pub classes: usize,
     /// Whether the output layer has a bias.
     pub intercept: bool,
+    /// Whether a picture may have several classes or none, so that each gets a neuron of its own.
+    pub is_multi_label: bool,
 }
 
 /// One row of the table of layers.
@@ -91,10 +93,8 @@ impl Blueprint {
             }
         }
         let head = self.head(shape.len(), init)?;
-        let (name, outputs) = match head {
-            Head::Logistic(_) => ("logistic", 1),
-            Head::Softmax(_) => ("softmax", self.classes),
-        };
+        let name = if matches!(head, Head::Logistic(_)) { "logistic" } else { "softmax" };
+        let [outputs, _] = head.linear().weight.dims();
         table.push(LayerInfo {
             name: name.into(),
             output: Shape::flat(outputs),
@@ -121,13 +121,15 @@ impl Blueprint {
     }
 
     fn head(&self, inputs: usize, init: &mut Init) -> Result<Head> {
-        if self.architecture == Architecture::Logistic && self.classes != 2 {
+        if self.architecture == Architecture::Logistic && self.classes != 2 && !self.is_multi_label
+        {
             let classes = self.classes;
             return Err(Error::Architecture(format!(
                 "logistic regression tells two classes apart, not {classes}. Use softmax"
             )));
         }
-        let one_neuron = self.classes == 2 && self.architecture != Architecture::Softmax;
+        let one_neuron =
+            self.classes == 2 && self.architecture != Architecture::Softmax && !self.is_multi_label;
         let outputs = if one_neuron { 1 } else { self.classes };
         let mut linear = match self.architecture {
             // Through zero weights no gradient would reach the hidden layers.
@@ -135,7 +137,7 @@ impl Blueprint {
             _ => Dense::zeros(inputs, outputs, init),
         };
         linear.bias = linear.bias.filter(|_| self.intercept);
-        Ok(if one_neuron {
+        Ok(if one_neuron || self.is_multi_label {
             Head::Logistic(Logistic { linear })
         } else {
             Head::Softmax(Softmax { linear })
@@ -202,7 +204,13 @@ mod tests {
 
     fn table(model: &str, classes: usize) -> Result<Vec<(String, usize)>> {
         let input = Shape { height: 28, width: 28, channels: 1 };
-        let blueprint = Blueprint { architecture: model.parse()?, input, classes, intercept: true };
+        let blueprint = Blueprint {
+            architecture: model.parse()?,
+            input,
+            classes,
+            intercept: true,
+            is_multi_label: false,
+        };
         Ok(blueprint
             .build(0, &Device::flex())?
             .1

@@ -7,7 +7,7 @@ use burn::tensor::{Device, Tensor};
 use purr_pictures::{Pictures, Pixels, Preparation, Progress};
 
 use crate::{Answer, Architecture, Backbone, BackboneConfig, Batch, Familiarity, Model, Network};
-use crate::{Prediction, Result, forward_in_batches, in_batches, probabilities};
+use crate::{Prediction, Result, forward_in_batches, in_batches};
 
 /// Everything needed to classify a picture: the contents of a model file.
 pub struct Classifier {
@@ -16,6 +16,7 @@ pub struct Classifier {
     classes: Vec<String>,
     preparation: Preparation,
     familiarity: Option<Familiarity>,
+    thresholds: Option<Vec<f32>>,
 }
 
 impl Classifier {
@@ -25,12 +26,28 @@ impl Classifier {
         classes: Vec<String>,
         preparation: Preparation,
     ) -> Self {
-        Self { architecture, network: network.valid(), classes, preparation, familiarity: None }
+        Self {
+            architecture,
+            network: network.valid(),
+            classes,
+            preparation,
+            familiarity: None,
+            thresholds: None,
+        }
     }
 
     /// With a way to tell unfamiliar pictures by its backbone's features.
     pub fn with_familiarity(self, familiarity: Option<Familiarity>) -> Self {
         Self { familiarity, ..self }
+    }
+
+    /// With the probability from which each class is given, where a picture may have several.
+    pub fn with_thresholds(self, thresholds: Option<Vec<f32>>) -> Self {
+        Self { thresholds, ..self }
+    }
+
+    pub fn thresholds(&self) -> Option<&[f32]> {
+        self.thresholds.as_deref()
     }
 
     pub fn familiarity(&self) -> Option<&Familiarity> {
@@ -109,6 +126,7 @@ impl Classifier {
         let (classes, familiarity) = (self.classes.len(), self.familiarity.as_ref());
         let answer = |row: &[f32]| Answer {
             probabilities: row[..classes].to_vec(),
+            labels: self.thresholds().map(|least| Answer::labels_of(&row[..classes], least)),
             is_unfamiliar: familiarity.is_some_and(|known| row[classes] < known.least_share),
         };
         Ok(rows.chunks(classes + usize::from(familiarity.is_some())).map(answer).collect())
@@ -118,7 +136,8 @@ impl Classifier {
     fn forward(&self, batch: Batch) -> Tensor<2> {
         let features = self.network.features(batch);
         let shares = self.familiarity.as_ref().map(|known| known.shares(features.clone().rows()));
-        let probabilities = probabilities(self.network.head.logits(features));
+        let head = &self.network.head;
+        let probabilities = head.probabilities(head.logits(features));
         shares.into_iter().fold(probabilities, |row, more| Tensor::cat(vec![row, more], 1))
     }
 

@@ -35,6 +35,7 @@ impl Classifier {
         let logits = self.network().logits(picture.clone().into());
         let lead = match logits.dims() {
             [_, 1] => logits.sum(),
+            _ if self.network().head.is_multi_label() => logits.narrow(1, class, 1).sum(),
             _ => logits.clone().narrow(1, class, 1).sum() - logits.mean(),
         };
         let gradient: Option<Tensor<4>> = picture.grad(&lead.backward());

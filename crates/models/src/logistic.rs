@@ -9,7 +9,7 @@ use crate::{Batch, Dense, Model};
 /// `z = w . x + b`. The probability of the second class is `sigmoid(z)`.
 #[derive(Module, Debug)]
 pub struct Logistic {
-    /// A layer with one output.
+    /// A layer with one output, or with one for each label where a picture may have several.
     pub linear: Dense,
 }
 

@@ -33,6 +33,8 @@ struct Note {
     backbone: Option<BackboneConfig>,
     /// From version 3, with a backbone.
     least_familiar_share: Option<f32>,
+    /// From version 3, where a picture may have several labels.
+    thresholds: Option<Vec<f32>>,
 }
 
 impl Classifier {
@@ -50,11 +52,19 @@ impl Classifier {
             file => file.into(),
         };
         let (note, mut tensors): (Note, _) = FORMAT.read(&path)?;
-        let Note { architecture, intercept, classes, preparation, backbone, least_familiar_share } =
-            note;
+        let Note {
+            architecture,
+            intercept,
+            classes,
+            preparation,
+            backbone,
+            least_familiar_share,
+            thresholds,
+        } = note;
         let input = preparation.shape;
         let values = input.height.saturating_mul(input.width).saturating_mul(input.channels);
         if classes.len() < 2
+            || thresholds.as_ref().is_some_and(|all| all.len() != classes.len())
             || !(1..=LARGEST_INPUT).contains(&values)
             || !preparation.scale.divisor().is_normal()
         {
@@ -68,6 +78,7 @@ impl Classifier {
             input,
             classes: classes.len(),
             intercept,
+            is_multi_label: thresholds.is_some(),
         };
         let device = &device.clone().without_autodiff();
         let built = blueprint.build_on(backbone.as_ref(), 0, device);
@@ -89,7 +100,9 @@ impl Classifier {
         let familiarity = familiarity.transpose()?;
         let mut network = weights::assign(network, tensors).map_err(damaged)?;
         network.backbone = network.backbone.map(|backbone| backbone.fit_for(device));
-        Ok(Self::new(architecture, &network, classes, preparation).with_familiarity(familiarity))
+        Ok(Self::new(architecture, &network, classes, preparation)
+            .with_familiarity(familiarity)
+            .with_thresholds(thresholds))
     }
 
     /// Writes the model file atomically.
@@ -101,6 +114,7 @@ impl Classifier {
             preparation: *self.preparation(),
             backbone: self.backbone_config().cloned(),
             least_familiar_share: self.familiarity().map(|known| known.least_share),
+            thresholds: self.thresholds().map(Vec::from),
         };
         let mut network = self.network().clone();
         let rounded = network.backbone.as_mut().map(|backbone| backbone.int8_tensors(BACKBONE));

@@ -2,9 +2,10 @@
 
 use burn::module::Module;
 use burn::tensor::Tensor;
+use burn::tensor::activation::sigmoid;
 
 use crate::layers::Layer;
-use crate::{Backbone, Batch, Dense, Footprint, Logistic, Model, Softmax};
+use crate::{Backbone, Batch, Dense, Footprint, Logistic, Model, Softmax, probabilities};
 
 /// Made by [`crate::Blueprint::build`]. With no backbone and no layers, the features are the pixels.
 #[derive(Module, Debug)]
@@ -57,6 +58,15 @@ impl Head {
     pub fn linear_mut(&mut self) -> &mut Dense {
         let (Self::Logistic(Logistic { linear }) | Self::Softmax(Softmax { linear })) = self;
         linear
+    }
+
+    /// Whether each class has a neuron of its own, whose answer does not depend on the others.
+    pub fn is_multi_label(&self) -> bool {
+        matches!(self, Self::Logistic(_)) && self.linear().weight.dims()[0] > 1
+    }
+
+    pub fn probabilities(&self, logits: Tensor<2>) -> Tensor<2> {
+        if self.is_multi_label() { sigmoid(logits) } else { probabilities(logits) }
     }
 
     /// Multiplies every logit by `factor`, which is one over a temperature.

@@ -10,7 +10,7 @@ use purr_kernels::stand_in::{self, Operator};
 use purr_pictures::{Scale, Shape};
 use serde_json::json;
 
-use crate::{Classifier, Error, Model, Result, probabilities};
+use crate::{Classifier, Error, Model, Result};
 
 /// The `producer_name` field of an export, as it is encoded near the start of the file.
 pub const ONNX_MARK: &[u8] = b"\x12\x04purr";
@@ -29,9 +29,10 @@ impl Classifier {
         rename(graph, &graph.input[0].name.clone(), INPUT);
         rename(graph, &graph.output[0].name.clone(), OUTPUT);
         let weights = self.backbone_config().map(|config| ("weights", json!(config.weights)));
+        let thresholds = self.thresholds().map(|all| ("thresholds", json!(all)));
         let metadata =
             [("classes", json!(self.classes())), ("preparation", json!(self.preparation()))];
-        for (key, value) in metadata.into_iter().chain(weights) {
+        for (key, value) in metadata.into_iter().chain(weights).chain(thresholds) {
             model.metadata_props.push(Default::default());
             if let Some(entry) = model.metadata_props.last_mut() {
                 (entry.key, entry.value) = (key.into(), value.to_string());
@@ -54,7 +55,7 @@ impl Classifier {
             &network.valid(),
             sample,
             |network, pictures: Tensor<4>| {
-                probabilities(
+                network.head.probabilities(
                     network.logits(stand_in::permute(pictures * gain, [0, 2, 3, 1]).into()),
                 )
             },

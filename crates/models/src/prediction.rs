@@ -10,7 +10,16 @@ const NEAR_TIE: f32 = 2.0 / 3.0;
 pub struct Answer {
     /// In the order of the model's classes.
     pub probabilities: Vec<f32>,
+    /// The classes that reach their thresholds, where a picture may have several.
+    pub labels: Option<Vec<u32>>,
     pub is_unfamiliar: bool,
+}
+
+impl Answer {
+    pub fn labels_of(probabilities: &[f32], thresholds: &[f32]) -> Vec<u32> {
+        let classes = (0..).zip(probabilities.iter().zip(thresholds));
+        classes.filter_map(|(class, (share, least))| (share >= least).then_some(class)).collect()
+    }
 }
 
 /// Serializes as the JSON that every interface gives.
@@ -23,6 +32,9 @@ pub struct Prediction {
     /// Every class with its probability, in the model's order.
     #[serde(serialize_with = "as_map")]
     pub probabilities: Vec<(String, f32)>,
+    /// All that it has, where a picture may have several classes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub labels: Option<Vec<String>>,
     /// Whether the picture is unlike all the training pictures, so that no class may be right.
     pub unfamiliar: bool,
     /// A class that is nearly as likely as the label.
@@ -32,7 +44,7 @@ pub struct Prediction {
 
 impl Prediction {
     pub fn new(path: String, classes: &[String], answer: &Answer) -> Self {
-        let Answer { probabilities, is_unfamiliar } = answer;
+        let Answer { probabilities, labels, is_unfamiliar } = answer;
         let best = likeliest(probabilities);
         let mut others = probabilities.clone();
         others[best] = 0.0;
@@ -42,8 +54,11 @@ impl Prediction {
             label: classes[best].clone(),
             probability: probabilities[best],
             probabilities: classes.iter().cloned().zip(probabilities.iter().copied()).collect(),
+            labels: labels
+                .as_ref()
+                .map(|all| all.iter().map(|&class| classes[class as usize].clone()).collect()),
             unfamiliar: *is_unfamiliar,
-            near_tie: (others[second] > NEAR_TIE * probabilities[best])
+            near_tie: (labels.is_none() && others[second] > NEAR_TIE * probabilities[best])
                 .then(|| classes[second].clone()),
         }
     }

@@ -1,9 +1,10 @@
 //! Where a model goes wrong on one split.
 
 use image::ImageFormat;
+use minijinja::value::Serde;
 use minijinja::{Value, context};
 
-use crate::confusion::Confusion;
+use crate::confusion::{Confusion, TABLE_CLASSES};
 use crate::picture::data_url;
 use crate::{Error, Picture, Score, heat};
 
@@ -22,7 +23,7 @@ pub struct Analysis {
     pub split: String,
     pub classes: Vec<String>,
     pub score: Score,
-    /// Counts, indexed `[truth][predicted]`.
+    /// Counts, indexed `[truth][predicted]`. There are none where a picture may have several labels.
     pub confusion: Vec<Vec<usize>>,
     /// Most confident first.
     pub mistakes: Vec<Mistake>,
@@ -36,8 +37,8 @@ pub struct Mistake {
     pub heat: Option<Vec<f32>>,
     /// Where to find the picture: its file, or its index.
     pub name: String,
-    pub truth: usize,
-    pub predicted: usize,
+    pub truth: String,
+    pub predicted: String,
     /// The probability that the model gave to `predicted`.
     pub probability: f32,
 }
@@ -46,14 +47,18 @@ impl Analysis {
     /// What `analysis.html` shows.
     pub(crate) fn view(&self) -> Result<Value, Error> {
         let view = |(index, mistake): (usize, &Mistake)| {
-            mistake
-                .view(&self.classes, if index < MISTAKES_SHOWN { LARGE_SIDE } else { SMALL_SIDE })
+            mistake.view(if index < MISTAKES_SHOWN { LARGE_SIDE } else { SMALL_SIDE })
         };
         let mistakes = self.mistakes.iter().enumerate().map(view).collect::<Result<Vec<_>, _>>()?;
+        let confusion = || Confusion::new(&self.classes, &self.confusion)?.view();
+        let all = self.score.per_class.iter().map(|(name, &class)| (name.as_str(), class));
+        let many = self.classes.len() > TABLE_CLASSES;
         Ok(context! {
             split => self.split.as_str(),
             wrong => self.score.total.saturating_sub(self.score.correct),
-            confusion => Confusion::new(&self.classes, &self.confusion)?.view(&self.score)?,
+            confusion => (!self.confusion.is_empty()).then(confusion).transpose()?,
+            many,
+            scores => Serde(if many { self.score.weakest_classes() } else { all.collect() }),
             mistakes,
             shown => MISTAKES_SHOWN,
             pictured => MISTAKES_PICTURED,
@@ -62,22 +67,15 @@ impl Analysis {
 }
 
 impl Mistake {
-    fn view(&self, classes: &[String], side: u32) -> Result<Value, Error> {
+    fn view(&self, side: u32) -> Result<Value, Error> {
         let heat = |cells: &Vec<f32>| data_url(&heat::layer(cells), ImageFormat::Png);
         Ok(context! {
             picture => self.picture.as_ref().map(|picture| picture.view(side)).transpose()?,
             heat => self.heat.as_ref().map(heat).transpose()?,
             name => self.name.as_str(),
-            truth => class_name(classes, self.truth)?,
-            predicted => class_name(classes, self.predicted)?,
+            truth => self.truth.as_str(),
+            predicted => self.predicted.as_str(),
             probability => self.probability,
         })
     }
-}
-
-pub fn class_name(classes: &[String], class: usize) -> Result<&str, Error> {
-    let name = classes
-        .get(class)
-        .ok_or(Error::ClassMismatch { what: "a class number", classes: classes.len() })?;
-    Ok(name)
 }

@@ -7,11 +7,11 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 use serde::Serialize;
 
+use crate::Error;
 use crate::picture::{at_most, data_url};
-use crate::{Error, Score};
 
 /// Up to this many classes the matrix fits a screen as a table; beyond, a picture leads.
-const TABLE_CLASSES: usize = 20;
+pub const TABLE_CLASSES: usize = 20;
 /// Up to this many classes the table is still offered, folded away.
 const FOLDED_TABLE_CLASSES: usize = 150;
 const OVERVIEW_SIDE: u32 = 600;
@@ -64,18 +64,15 @@ impl<'a> Confusion<'a> {
         })
     }
 
-    pub fn view(&self, score: &Score) -> Result<Value, Error> {
+    pub fn view(&self) -> Result<Value, Error> {
         let side = self.classes.len();
         let many = side > TABLE_CLASSES;
-        let all = score.per_class.iter().map(|(name, &class)| (name.as_str(), class));
-        let scores = if many { score.weakest_classes() } else { all.collect() };
         Ok(context! {
             classes => Serde(self.classes),
             many,
             rows => (side <= FOLDED_TABLE_CLASSES).then(|| self.rows()),
             overview => many.then(|| self.overview()).transpose()?,
             mix_ups => Serde(&self.mix_ups[..self.mix_ups.len().min(MIX_UPS_SHOWN)]),
-            scores => Serde(scores),
         })
     }
 

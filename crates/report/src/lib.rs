@@ -30,7 +30,9 @@ pub use heat::{heat_layer, heat_picture};
 pub use pages::{EVAL_PAGE_MARK, eval_page, run_page};
 pub use picture::Picture;
 pub use plots::cost_plot;
-pub use predictions::{HeldOutAnswer, held_out_csv, predictions_csv};
+pub use predictions::{
+    HeldOutAnswer, PredictionRow, held_out_csv, predictions_csv, submission_csv,
+};
 pub use purr_metrics::{
     Cost, Divergence, Epoch, Findings, Interval, LayerSummary, METRICS_VERSION, Metrics, Score,
     Seconds,

@@ -25,7 +25,7 @@ pub fn remarks(run: &Metrics) -> Vec<Remark> {
         run.fine_tuning.map(fine_tuning),
         (run.kept_step < run.steps && run.fine_tuning.is_none()).then(|| kept_early(run)),
         Some(run.head.as_ref().map_or_else(|| generalization(run), |head| outlook(run, head))),
-        run.recall.as_ref().map(recall),
+        run.recall.as_ref().map(|set| recall(run, set)),
         run.doubts.as_ref().and_then(doubts),
     ];
     all.into_iter().flatten().collect()
@@ -177,15 +177,18 @@ fn outlook(run: &Metrics, head: &HeadSummary) -> Remark {
     }
 }
 
-fn recall(recall: &RecallThreshold) -> Remark {
+fn recall(run: &Metrics, recall: &RecallThreshold) -> Remark {
     let RecallThreshold { class, pictures, found, found_before, others, .. } = recall;
     let mut detail = format!(
-        "Held out, it finds {found} of {pictures} (was {found_before}), with {} among the {} others (was {}). Its threshold is {}, and its probabilities lean to “{class}” to match.",
+        "Held out, it finds {found} of {pictures} (was {found_before}), with {} among the {} others (was {}). Its threshold is {}.",
         count(recall.false_alarms, "false alarm", "false alarms"),
         thousands(*others),
         recall.false_alarms_before,
         percent(recall.threshold),
     );
+    if run.thresholds.is_none() {
+        detail += &format!(" Its probabilities lean to “{class}” to match.");
+    }
     let most_shown = *pictures as f64 / (pictures + 1) as f64;
     if most_shown < recall.wanted {
         detail += &format!(" So few pictures can vouch for only {}.", percent(most_shown));

@@ -3,7 +3,6 @@
 use image::ImageFormat;
 use minijinja::{Value, context};
 
-use crate::analysis::class_name;
 use crate::picture::{at_most, data_url};
 use crate::{Error, Picture};
 
@@ -71,6 +70,11 @@ pub fn view(classes: &[String], weights: &[Weights]) -> Result<Value, Error> {
         left_out => weights.len() - shown.len(),
         grey => shown.iter().all(|weights| weights.channels == 1),
     })
+}
+
+fn class_name(classes: &[String], class: usize) -> Result<&str, Error> {
+    let unknown = Error::ClassMismatch { what: "a class number", classes: classes.len() };
+    classes.get(class).map(String::as_str).ok_or(unknown)
 }
 
 #[cfg(test)]

@@ -24,12 +24,41 @@ pub fn inverse_temperature(scores: &[f32], labels: &[u32], weights: &[f64]) -> f
         scores.chunks(classes).zip(labels).zip(weights).take(MOST_ROWS).map(of_row).sum()
     };
     // The cost is convex, so its slope crosses zero once.
-    let (mut low, mut high) = (0.1f64, 1000.0);
+    crossing([0.1f64.ln(), 1000f64.ln()], |logarithm| slope_of_cost(logarithm.exp())).exp()
+}
+
+/// The slope and offset that make `sigmoid(slope * score + offset)` fit one label's `answers` best,
+/// each of which is a score and whether the label is there (Platt's scaling).
+pub fn sigmoid_fit(answers: &[(f32, bool)]) -> (f64, f64) {
+    let with = answers.iter().filter(|answer| answer.1).count() as f64;
+    let without = answers.len() as f64 - with;
+    let error = |slope: f64, offset: f64, &(score, has): &(f32, bool)| {
+        let target = if has { (with + 1.0) / (with + 2.0) } else { 1.0 / (without + 2.0) };
+        sigmoid(slope * f64::from(score) + offset) - target
+    };
+    let offset_for = |slope| {
+        crossing([-200.0, 200.0], |offset| {
+            answers.iter().map(|one| error(slope, offset, one)).sum()
+        })
+    };
+    let slope = crossing([0.1, 100.0], |slope| {
+        let offset = offset_for(slope);
+        answers.iter().map(|one| error(slope, offset, one) * f64::from(one.0)).sum()
+    });
+    (slope, offset_for(slope))
+}
+
+/// Where a function that only rises is zero, by bisection.
+fn crossing([mut low, mut high]: [f64; 2], value: impl Fn(f64) -> f64) -> f64 {
     for _ in 0..20 {
-        let middle = (low * high).sqrt();
-        *(if slope_of_cost(middle) < 0.0 { &mut low } else { &mut high }) = middle;
+        let middle = (low + high) / 2.0;
+        *(if value(middle) < 0.0 { &mut low } else { &mut high }) = middle;
     }
     low
+}
+
+pub fn sigmoid(logit: f64) -> f64 {
+    1.0 / (1.0 + (-logit).exp())
 }
 
 pub fn softmax(scores: &[f32], factor: f64) -> Vec<f32> {
@@ -48,6 +77,14 @@ mod tests {
         let labels: Vec<_> = (0..4000).map(|index| u32::from(index % 4 == 0)).collect();
         let factor = inverse_temperature(&[0.6, 0.4].repeat(4000), &labels, &[1.0; 4000]);
         assert!((softmax(&[0.6, 0.4], factor)[0] - 0.75).abs() < 1e-3);
+    }
+
+    #[test]
+    fn a_label_that_is_there_one_time_in_ten_or_six_says_so() {
+        let answer = |index: usize| [(0.2, index % 20 < 2), (0.7, index % 20 < 12)][index % 2];
+        let (slope, offset) = sigmoid_fit(&(0..4000).map(answer).collect::<Vec<_>>());
+        let shares = [0.2, 0.7].map(|score| sigmoid(slope * score + offset));
+        assert!((shares[0] - 0.1).abs() < 2e-3 && (shares[1] - 0.6).abs() < 2e-3, "{shares:?}");
     }
 
     #[test]

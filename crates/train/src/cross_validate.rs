@@ -12,8 +12,7 @@ pub type Learner<'a> = &'a dyn Fn(&Groups, &[usize]) -> Result<Evaluation>;
 
 /// In the order of the pictures. `None` if they are all copies of one.
 pub fn cross_validate(groups: &Groups, learn: Learner) -> Result<Option<Evaluation>> {
-    let folds = groups.folds(FOLDS);
-    (!folds.is_empty()).then(|| answers(&folds, learn)).transpose()
+    answers(groups.folds(FOLDS), learn)
 }
 
 /// How a head does on held-out pictures, had it an eighth, a quarter and a half of them, and then
@@ -28,26 +27,32 @@ pub fn learning_curve(
         cost: evaluation.cost(),
         accuracy: evaluation.accuracy(),
     };
-    let (halves, mut curve) = (groups.folds(2), Vec::<CurvePoint>::new());
-    let sizes = [8, 4, 2].map(|divisor| whole.len() / divisor);
-    for size in sizes.into_iter().filter(|&size| size >= 2 * whole.classes() && halves.len() == 2) {
-        let folds: Vec<_> =
-            halves.iter().map(|(kept, held_out)| (kept.first(size), held_out.clone())).collect();
-        let pictures = folds.iter().map(|(kept, _)| kept.pictures().len()).sum::<usize>() / 2;
+    let (sizes, mut curve) =
+        ([8, 4, 2].map(|divisor| whole.len() / divisor), Vec::<CurvePoint>::new());
+    for size in sizes.into_iter().filter(|&size| size >= 2 * whole.classes()) {
+        let folds = || groups.folds(2).map(|(kept, held_out)| (kept.first(size), held_out));
+        let pictures = folds().map(|(kept, _)| kept.pictures().len()).sum::<usize>() / 2;
         // Large groups can make two sizes the same.
         if curve.last().is_none_or(|last| last.pictures < pictures) {
-            curve.push(point(pictures, &answers(&folds, learn)?));
+            curve.extend(answers(folds(), learn)?.map(|answers| point(pictures, &answers)));
         }
     }
     curve.push(point(whole.len(), whole));
     Ok(curve)
 }
 
-fn answers(folds: &[(Groups, Groups)], learn: Learner) -> Result<Evaluation> {
-    let (mut all, mut pictures) = (Evaluation::default(), Vec::new());
+fn answers(
+    folds: impl Iterator<Item = (Groups, Groups)>,
+    learn: Learner,
+) -> Result<Option<Evaluation>> {
+    let (mut all, mut pictures) = (None::<Evaluation>, Vec::new());
     for (kept, held_out) in folds {
-        all.extend(learn(kept, &held_out.pictures())?);
+        let answers = learn(&kept, &held_out.pictures())?;
+        match &mut all {
+            Some(all) => all.extend(answers),
+            None => all = Some(answers),
+        }
         pictures.extend(held_out.pictures());
     }
-    Ok(all.in_order_of(&pictures))
+    Ok(all.map(|all| all.in_order_of(&pictures)))
 }

@@ -39,6 +39,10 @@ pub enum Error {
         "the head cannot be solved at the penalty {penalty:?}. Try a higher one, and check that the backbone's weights are finite"
     )]
     Unsolvable { penalty: f64 },
+    #[error(
+        "the pictures are too many for memory, and a temporary file in the cache folder failed: {0}. Free some disk space, or move the cache with PURR_CACHE"
+    )]
+    Spill(std::io::Error),
     /// The observer asked to stop, in the loop or, with no `step`, in another stage.
     #[error("it was interrupted{}", step.map(|step| format!(" at step {step}")).unwrap_or_default())]
     Interrupted { step: Option<usize> },
@@ -56,6 +60,10 @@ pub enum DataProblem {
     #[error("has no labels. Put each class's pictures in a folder of its own, or name the labels")]
     NoLabels,
     #[error(
+        "gives some pictures several labels or none, but the model gives each one. Name one column of labels"
+    )]
+    SeveralLabels,
+    #[error(
         "holds only test or validation data. Name the training data, and give this as its test data"
     )]
     OnlyHeldOut,
@@ -71,6 +79,8 @@ pub enum DataProblem {
     MixedSizes,
     #[error("has no picture that can be scored. Check the path")]
     NothingToScore,
+    #[error("has only unknown classes. Name its folders or labels as the model's are: {0}")]
+    OnlyUnknownClasses(String),
     #[error("has no class \"{class}\" to set a recall for. Name one of: {known}")]
     NoSuchClass { class: String, known: String },
     #[error("has no held-out picture of \"{0}\" to set a recall by. Add more of that class")]

@@ -1,5 +1,6 @@
 //! Measuring a model on labelled examples.
 
+use burn::tensor::activation::sigmoid;
 use purr_models::{Model, in_batches, probabilities, read_all};
 use purr_pictures::Watcher;
 
@@ -22,7 +23,8 @@ pub(crate) fn evaluate_or_stop(
     let model = model.valid();
     let device = device_of(&model)?;
     let size = model.footprint().batch_size(examples.inputs.shape().size(), &device);
-    let mut evaluation = Evaluation::default();
+    let mut evaluation = Evaluation::new(examples.labelling.clone(), examples.classes);
+    let probabilities = if examples.labelling.is_multi_label() { sigmoid } else { probabilities };
     for batches in in_batches(examples.len(), size).collect::<Vec<_>>().chunks(READ_TOGETHER) {
         watcher.check()?;
         (watcher.progress)("Scoring", batches[0].start as u64, examples.len() as u64);

@@ -1,51 +1,114 @@
 //! A model's answers beside the right ones.
 
-use purr_metrics::Score;
-use purr_models::likeliest;
+use purr_metrics::{ClassScore, Score};
+use purr_models::{Answer, likeliest};
 use purr_pictures::pixels::select_rows;
 
 use crate::calibrate::softmax;
+use crate::class_counts;
+use crate::examples::{Labelling, name_of};
 
 /// A model's answers beside the right ones.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Evaluation {
+    labelling: Labelling,
     truths: Vec<u32>,
     /// A row for each example.
     probabilities: Vec<f32>,
+    /// One for each class. They count only where a picture may have several.
+    pub(crate) thresholds: Vec<f32>,
 }
 
+/// One example's answer.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Outcome<'a> {
-    pub truth: usize,
-    pub guess: usize,
+    pub truth: &'a [u32],
     pub probabilities: &'a [f32],
+    /// Where a picture may have several classes.
+    thresholds: Option<&'a [f32]>,
 }
 
 impl Outcome<'_> {
+    /// The classes that the model gives.
+    pub fn guess(&self) -> Vec<u32> {
+        match self.thresholds {
+            Some(thresholds) => Answer::labels_of(self.probabilities, thresholds),
+            None => vec![likeliest(self.probabilities) as u32],
+        }
+    }
+
     pub fn is_right(&self) -> bool {
-        self.guess == self.truth
+        self.guess() == self.truth
     }
 
-    /// The probability of the guess.
-    pub fn confidence(&self) -> f32 {
-        self.probabilities[self.guess]
+    pub fn has(&self, class: usize) -> bool {
+        self.truth.contains(&(class as u32))
     }
 
-    /// The logarithms of the probabilities, which differ from the logits by a constant.
+    /// The class that most decides the answer, and the probability of what is said about it. Among
+    /// several labels, that is the one about which the model is most wrong.
+    pub fn verdict(&self) -> (usize, f32) {
+        let error = |(class, share): (usize, &f32)| (f32::from(self.has(class)) - share).abs();
+        let shares = match self.thresholds {
+            Some(_) => &self.probabilities.iter().enumerate().map(error).collect::<Vec<_>>(),
+            None => self.probabilities,
+        };
+        (likeliest(shares), shares[likeliest(shares)])
+    }
+
+    /// How many times likelier the model finds its verdict than the truth.
+    pub fn odds_against_truth(&self) -> f32 {
+        let (_, share) = self.verdict();
+        share
+            / self
+                .thresholds
+                .map_or_else(|| self.probabilities[self.truth[0] as usize], |_| 1.0 - share)
+    }
+
+    /// The logarithms of one-of-many probabilities, which differ from the logits by a constant.
     pub fn logits(&self) -> Vec<f32> {
-        // Adding the floor keeps a NaN, which `max` would hide.
-        self.probabilities.iter().map(|share| (share + f32::MIN_POSITIVE).ln()).collect()
+        self.probabilities.iter().map(|&share| ln(share)).collect()
     }
 
-    /// How far the logit of `class` is above that of the likeliest other one.
+    /// How far the logit of `class` is above what would just make it an answer.
     pub fn lead_of(&self, class: usize) -> f32 {
+        if let Some(thresholds) = self.thresholds {
+            return logit(self.probabilities[class]) - logit(thresholds[class]);
+        }
         let mut logits = self.logits();
         let own = logits.swap_remove(class);
         own - logits[likeliest(&logits)]
     }
+
+    fn cost(&self) -> f32 {
+        let of_label =
+            |(class, &share): (usize, &f32)| -ln(if self.has(class) { share } else { 1.0 - share });
+        match self.thresholds {
+            Some(_) => self.probabilities.iter().enumerate().map(of_label).sum(),
+            None => -ln(self.probabilities[self.truth[0] as usize]),
+        }
+    }
+}
+
+/// Adding the floor keeps a NaN, which `max` would hide.
+fn ln(share: f32) -> f32 {
+    f64::from(share + f32::MIN_POSITIVE).ln() as f32
+}
+
+pub(crate) fn logit(share: f32) -> f32 {
+    ln(share) - ln(1.0 - share)
 }
 
 impl Evaluation {
+    pub(crate) fn new(labelling: Labelling, classes: usize) -> Self {
+        Self {
+            labelling,
+            truths: Vec::new(),
+            probabilities: Vec::new(),
+            thresholds: vec![0.5; classes],
+        }
+    }
+
     pub(crate) fn add(&mut self, probabilities: &[f32], truth: u32) {
         self.truths.push(truth);
         self.probabilities.extend(probabilities);
@@ -61,23 +124,30 @@ impl Evaluation {
     }
 
     pub(crate) fn classes(&self) -> usize {
-        self.probabilities.len().checked_div(self.len()).unwrap_or(1)
+        self.thresholds.len()
+    }
+
+    pub(crate) fn is_multi_label(&self) -> bool {
+        self.labelling.is_multi_label()
     }
 
     pub(crate) fn outcomes(&self) -> impl Iterator<Item = Outcome<'_>> {
         let rows = self.truths.iter().zip(self.probabilities.chunks(self.classes()));
-        rows.map(|(&truth, probabilities)| Outcome {
-            truth: truth as usize,
-            guess: likeliest(probabilities),
+        rows.map(|(truth, probabilities)| Outcome {
+            truth: self.labelling.classes_of(truth),
             probabilities,
+            thresholds: self.is_multi_label().then_some(&self.thresholds),
         })
     }
 
+    /// Each example's probability for one `class`, and whether it has that.
+    pub(crate) fn of_class(&self, class: usize) -> Vec<(f32, bool)> {
+        self.outcomes().map(|one| (one.probabilities[class], one.has(class))).collect()
+    }
+
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
-        Self {
-            truths: select_rows(&self.truths, 1, rows),
-            probabilities: select_rows(&self.probabilities, self.classes(), rows),
-        }
+        let probabilities = select_rows(&self.probabilities, self.classes(), rows);
+        self.with(select_rows(&self.truths, 1, rows), probabilities)
     }
 
     /// Sorted, given which example each row is of.
@@ -87,16 +157,22 @@ impl Evaluation {
         self.select(&rows)
     }
 
-    /// The answers of a model whose logits are changed so.
+    /// The answers of a one-of-many model whose logits are changed so.
     pub(crate) fn with_logits(&self, change: impl Fn(&mut [f32])) -> Self {
         let changed = |outcome: Outcome| {
             let mut logits = outcome.logits();
             change(&mut logits);
             softmax(&logits, 1.0)
         };
+        self.with(self.truths.clone(), self.outcomes().flat_map(changed).collect())
+    }
+
+    fn with(&self, truths: Vec<u32>, probabilities: Vec<f32>) -> Self {
         Self {
-            truths: self.truths.clone(),
-            probabilities: self.outcomes().flat_map(changed).collect(),
+            labelling: self.labelling.clone(),
+            truths,
+            probabilities,
+            thresholds: self.thresholds.clone(),
         }
     }
 
@@ -110,11 +186,22 @@ impl Evaluation {
 
     /// The mean cross-entropy.
     pub fn cost(&self) -> f64 {
-        let cost = |one: Outcome| -f64::from(one.probabilities[one.truth] + f32::MIN_POSITIVE).ln();
-        self.outcomes().map(cost).sum::<f64>() / self.len() as f64
+        self.outcomes().map(|outcome| f64::from(outcome.cost())).sum::<f64>() / self.len() as f64
     }
 
     pub(crate) fn score(&self, classes: &[String]) -> Score {
-        Score::new(classes, self.outcomes().map(|outcome| (outcome.truth, outcome.guess)))
+        if !self.is_multi_label() {
+            let pair = |one: Outcome| (one.truth[0] as usize, likeliest(one.probabilities));
+            return Score::new(classes, self.outcomes().map(pair));
+        }
+        let counts = class_counts(&self.truths, self.labelling.count(classes.len()));
+        let (commonest, count) =
+            (0..).zip(counts).max_by_key(|&(_, count)| count).unwrap_or_default();
+        let of_label = |class| ClassScore::of_label(self.of_class(class), self.thresholds[class]);
+        Score::of_counts(
+            [self.correct(), self.len()],
+            (name_of(self.labelling.classes_of(&commonest), classes), count),
+            classes.iter().cloned().zip((0..classes.len()).map(of_label)),
+        )
     }
 }

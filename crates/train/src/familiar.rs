@@ -2,7 +2,7 @@
 
 use burn::tensor::{Device, Tensor, TensorData};
 use faer::Mat;
-use purr_models::{Familiarity, forward_in_batches};
+use purr_models::{Familiarity, read_values};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -15,6 +15,7 @@ const FALSE_ALARMS: f64 = 0.02;
 /// The directions are found from about this many pictures, with each class counting the same.
 const SAMPLE: usize = 2000;
 const FOLDS: usize = 5;
+const AT_ONCE: usize = 1024;
 /// Each brings random directions closer to the principal ones.
 const POWER_STEPS: usize = 6;
 
@@ -42,19 +43,18 @@ impl KnownPictures<'_> {
         }
         let mut shares = vec![0.0; self.labels.len()];
         for (kept, held_out) in groups.folds(FOLDS) {
-            let known = Familiarity::new(self.directions(&kept, rank), 0.0, device);
+            let known = Familiarity::new(self.directions(&kept, rank)?, 0.0, device);
             let pictures = held_out.pictures();
-            let found = forward_in_batches(pictures.len(), 1024, device, |rows| {
-                let shape = [rows.len(), self.pooled];
-                let values = pictures[rows].iter().flat_map(|&at| self.row(at)).copied().collect();
-                known.shares(Tensor::from_data(TensorData::new::<f32, _>(values, shape), device))
-            })?;
-            pictures.into_iter().zip(found).for_each(|(picture, share)| shares[picture] = share);
+            for some in pictures.chunks(AT_ONCE) {
+                let rows = TensorData::new(self.rows(some)?, [some.len(), self.pooled]);
+                let found = read_values(known.shares(Tensor::from_data(rows, device)))?;
+                some.iter().zip(found).for_each(|(&picture, share)| shares[picture] = share);
+            }
         }
         let mut oddest: Vec<_> = shares.into_iter().enumerate().collect();
         oddest.sort_by(|a, b| a.1.total_cmp(&b.1));
         let familiarity =
-            Familiarity::new(self.directions(groups, rank), self.least_share(&oddest), device);
+            Familiarity::new(self.directions(groups, rank)?, self.least_share(&oddest), device);
 
         // Tukey's fence for values that are far out.
         let [low, high] = [1, 3].map(|quarters| oddest[quarters * oddest.len() / 4].1);
@@ -62,12 +62,16 @@ impl KnownPictures<'_> {
         Ok(Some(Familiar { familiarity, outliers: outliers.map(|odd| odd.0).collect() }))
     }
 
-    fn row(&self, picture: usize) -> &[f32] {
-        &self.features.row(picture)[..self.pooled]
+    fn rows(&self, pictures: &[usize]) -> Result<Vec<f32>> {
+        let mut rows = Vec::with_capacity(pictures.len() * self.pooled);
+        for &picture in pictures {
+            rows.extend_from_slice(&self.features.row(picture)?[..self.pooled]);
+        }
+        Ok(rows)
     }
 
     /// The `rank` directions that hold most of the pictures' features, by subspace iteration.
-    fn directions(&self, groups: &Groups, rank: usize) -> TensorData {
+    fn directions(&self, groups: &Groups, rank: usize) -> Result<TensorData> {
         let (mut taken, most) = (vec![0; self.classes], (SAMPLE / self.classes).max(4));
         let mut sample = groups.pictures();
         sample.retain(|&picture| {
@@ -76,13 +80,14 @@ impl KnownPictures<'_> {
             *count += usize::from(is_taken);
             is_taken
         });
-        let gain = |&picture: &usize| {
-            let squares: f64 = self.row(picture).iter().map(|&x| f64::from(x).powi(2)).sum();
+        let rows = self.rows(&sample)?;
+        let gain = |(&picture, row): (&usize, &[f32])| {
+            let squares: f64 = row.iter().map(|&x| f64::from(x).powi(2)).sum();
             (squares * taken[self.labels[picture] as usize] as f64 + 1e-12).sqrt().recip()
         };
-        let gains: Vec<_> = sample.iter().map(gain).collect();
+        let gains: Vec<_> = sample.iter().zip(rows.chunks(self.pooled)).map(gain).collect();
         let columns = Mat::from_fn(self.pooled, sample.len(), |at, index| {
-            f64::from(self.row(sample[index])[at]) * gains[index]
+            f64::from(rows[index * self.pooled + at]) * gains[index]
         });
 
         let rng = &mut ChaCha8Rng::seed_from_u64(0);
@@ -91,7 +96,7 @@ impl KnownPictures<'_> {
             basis = (&columns * (columns.transpose() * &basis)).qr().compute_thin_Q();
         }
         let values = basis.col_iter().flat_map(|column| column.iter().map(|&value| value as f32));
-        TensorData::new(values.collect(), [rank, self.pooled])
+        Ok(TensorData::new(values.collect(), [rank, self.pooled]))
     }
 
     /// Each class counts the same, or a rare one could make up all of the false alarms.
@@ -111,8 +116,6 @@ impl KnownPictures<'_> {
 
 #[cfg(test)]
 mod tests {
-    use purr_models::read_values;
-
     use super::*;
 
     /// Noise, and a strong signal in the columns of each picture's kind.
@@ -138,7 +141,10 @@ mod tests {
         let groups = Groups::new(&Vec::from_iter(0..1000), &labels, 3, 0);
         let Familiar { familiarity, outliers } = known.learn(&groups, device).unwrap().unwrap();
         let flagged = [0, 2, 5].map(|kind| {
-            let values = TensorData::new(features(&[kind; 200], 1).values.to_vec(), [200, 256]);
+            let values = TensorData::new(
+                features(&[kind; 200], 1).values.read(&Vec::from_iter(0..200)).unwrap(),
+                [200, 256],
+            );
             let shares =
                 read_values(familiarity.shares(Tensor::from_data(values, device))).unwrap();
             shares.iter().filter(|&&share| share < familiarity.least_share).count()

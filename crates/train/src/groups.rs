@@ -35,13 +35,13 @@ impl Groups {
     }
 
     /// Up to `count` ways to cut them in two, as `(kept, held out)`. Each group is held out once.
-    pub fn folds(&self, count: usize) -> Vec<(Self, Self)> {
+    pub fn folds(&self, count: usize) -> impl Iterator<Item = (Self, Self)> {
         let (count, all) = (count.min(self.0.len()), &self.0);
-        let fold = |index: usize| {
+        let fold = move |index: usize| {
             let [start, end] = [index, index + 1].map(|edge| edge * all.len() / count);
             (Self([&all[..start], &all[end..]].concat()), Self(all[start..end].to_vec()))
         };
-        (0..count).filter(|_| count > 1).map(fold).collect()
+        (0..count).filter(move |_| count > 1).map(fold)
     }
 
     /// The fewest first groups that hold so many `pictures`, or all of them.

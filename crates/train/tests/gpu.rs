@@ -34,6 +34,7 @@ fn examples(count: usize, shape: Shape, classes: usize) -> Examples {
     let bytes: Vec<u8> = (0..count * shape.len()).map(|_| rng.random()).collect();
     let labels = (0..count).map(|index| (index % classes) as u32).collect();
     Examples {
+        labelling: Default::default(),
         inputs: purr_train::ScaledPixels {
             pixels: Pixels { shape, values: Values::Bytes(bytes.into()) },
             divisor: 255.0,
@@ -45,7 +46,10 @@ fn examples(count: usize, shape: Shape, classes: usize) -> Examples {
 
 fn network(architecture: Architecture, examples: &Examples, device: &Device) -> Network {
     let (input, classes) = (examples.inputs.pixels.shape, examples.classes);
-    Blueprint { architecture, input, classes, intercept: true }.build(1, device).unwrap().0
+    Blueprint { architecture, input, classes, intercept: true, is_multi_label: false }
+        .build(1, device)
+        .unwrap()
+        .0
 }
 
 /// Within a thousandth of the length of `expected`.
@@ -126,8 +130,13 @@ fn every_backbone_agrees_forward_and_backward() {
         };
         pretrained.config.features = pretrained.config.candidate_features();
         let (config, architecture) = (&pretrained.config, Architecture::Backbone(name));
-        let blueprint =
-            Blueprint { architecture, input: config.shape(), classes: 3, intercept: true };
+        let blueprint = Blueprint {
+            architecture,
+            input: config.shape(),
+            classes: 3,
+            intercept: true,
+            is_multi_label: false,
+        };
         check_both_ways(&examples(1, config.shape(), 3), |device| {
             let (width, init) = (config.feature_count(), &mut Init::new(0, device));
             let mut head = blueprint.build_head(width, device).unwrap();

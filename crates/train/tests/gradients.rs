@@ -25,6 +25,7 @@ fn examples(classes: usize) -> Examples {
         ["pixels", "labels"].map(|name| file.tensor(name).unwrap().data().to_vec());
     let labels = labels.into_iter().map(|label| u32::from(label) % classes as u32).collect();
     Examples {
+        labelling: Default::default(),
         inputs: purr_train::ScaledPixels {
             pixels: Pixels { shape: INPUT, values: Values::Bytes(pixels.into()) },
             divisor: 255.0,
@@ -35,8 +36,13 @@ fn examples(classes: usize) -> Examples {
 }
 
 fn network(model: &str, classes: usize, device: &Device) -> Network {
-    let blueprint =
-        Blueprint { architecture: model.parse().unwrap(), input: INPUT, classes, intercept: true };
+    let blueprint = Blueprint {
+        architecture: model.parse().unwrap(),
+        input: INPUT,
+        classes,
+        intercept: true,
+        is_multi_label: false,
+    };
     blueprint.build(1, device).unwrap().0
 }
 

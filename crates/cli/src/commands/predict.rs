@@ -5,8 +5,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use purr_data::{Pictures, find_pictures, is_picture, write_atomically};
+use purr_data::{PictureList, Pictures, find_pictures, is_picture, write_atomically};
 use purr_models::{Answer, Classifier, Prediction, likeliest};
+use purr_report::{PredictionRow, predictions_csv, submission_csv};
 use purr_train::{Event, Observer, picture_of};
 
 use crate::common::Common;
@@ -49,6 +50,8 @@ pub struct Predict {
 struct Group {
     pictures: Pictures,
     truths: Option<Vec<String>>,
+    /// The table that listed them, if one did.
+    list: Option<PictureList>,
 }
 
 impl Predict {
@@ -57,6 +60,7 @@ impl Predict {
         let console = Console::new(false);
         let observer: &dyn Observer = &console;
         let (mut table, mut failures, mut unfamiliar) = (Vec::new(), 0, 0);
+        let mut form = None;
         let mut fail = |error: anyhow::Error| {
             failures += 1;
             console.around_bar(|| output::error(&error))
@@ -65,7 +69,7 @@ impl Predict {
         // Picture files that follow each other are classified together, in batches.
         let marked: Vec<_> = self.paths.iter().map(|path| (path, is_picture(path))).collect();
         for paths in marked.chunk_by(|a, b| a.1 && b.1) {
-            let Group { pictures, truths } = match self.open(paths, observer) {
+            let Group { pictures, truths, list } = match self.open(paths, observer) {
                 Ok(group) => group,
                 Err(error) => {
                     fail(error)?;
@@ -83,7 +87,11 @@ impl Predict {
                     self.save_views(&classifier, &pictures.select(&[index]), &answer)?;
                     if self.csv {
                         unfamiliar += usize::from(answer.is_unfamiliar);
-                        table.push((pictures.name(index), answer.probabilities));
+                        let name = list
+                            .as_ref()
+                            .map_or_else(|| pictures.name(index), |list| list.ids[index].clone());
+                        let Answer { probabilities, labels, .. } = answer;
+                        table.push(PredictionRow { name, probabilities, labels });
                         return Ok(());
                     }
                     let prediction =
@@ -93,6 +101,7 @@ impl Predict {
                     })
                 },
             )?;
+            form = list.map(|list| (list.id_heading.unwrap_or("id".into()), list.other_headings));
         }
         if unfamiliar > 0 {
             observer.on(Event::Warning(&format!(
@@ -101,9 +110,11 @@ impl Predict {
         }
         drop(console);
         if self.csv {
-            io::stdout().write_all(
-                purr_report::predictions_csv(classifier.classes(), &table)?.as_bytes(),
-            )?;
+            let text = match &form {
+                Some((id, others)) => submission_csv((id, others), classifier.classes(), &table)?,
+                None => predictions_csv(classifier.classes(), &table)?,
+            };
+            io::stdout().write_all(text.as_bytes())?;
         }
         ensure!(failures == 0, "{failures} of the inputs could not be read");
         Ok(())
@@ -118,10 +129,23 @@ impl Predict {
             }
             false => Vec::new(),
         };
-        let mut group = Group { pictures: Pictures::from_files(files), truths: None };
-        if group.pictures.is_empty() {
+        let mut group = Group { pictures: Pictures::from_files(files), truths: None, list: None };
+        let warn = |warning: &String| observer.on(Event::Warning(warning));
+        // Only a table that is asked about by itself can be answered in its own form.
+        if self.csv
+            && self.paths.len() == 1
+            && self.index.is_none()
+            && !is_picture
+            && path.is_file()
+        {
+            group.list = PictureList::open(path)?;
+        }
+        if let Some(list) = &group.list {
+            list.warnings.iter().for_each(warn);
+            group.pictures = list.pictures.clone();
+        } else if group.pictures.is_empty() {
             let dataset = self.arrays.source(path.to_string_lossy()).open(observer)?;
-            dataset.warnings.iter().for_each(|warning| observer.on(Event::Warning(warning)));
+            dataset.warnings.iter().for_each(warn);
             let split = dataset
                 .held_out()
                 .with_context(|| format!("{} holds no pictures. Check the path", path.display()))?;
@@ -131,6 +155,7 @@ impl Predict {
             group = Group {
                 pictures: split.pictures.clone(),
                 truths: split.labels.as_ref().map(names),
+                list: None,
             };
         }
         if let Some(index) = self.index {
@@ -138,6 +163,7 @@ impl Predict {
             group = Group {
                 pictures: group.pictures.select(&[index]),
                 truths: group.truths.map(|truths| truths[index..=index].to_vec()),
+                list: None,
             };
         }
         Ok(group)
@@ -152,16 +178,16 @@ impl Predict {
         }
         let path = prediction.path.clone();
         let truth = truth.map(|truth| format!(" (labelled {truth})")).unwrap_or_default();
-        let ranked = |count| {
-            let classes = prediction.clone().top(count).probabilities.into_iter();
-            let classes =
-                classes.map(|(class, share)| format!("{class} {}", percent(share.into())));
-            classes.collect::<Vec<_>>().join(", ")
-        };
+        let ranked = |count| listed(prediction.clone().top(count).probabilities.iter());
         let count = self.top.map_or(1, NonZeroUsize::get);
         let verdict = match (prediction.unfamiliar, self.top, &prediction.near_tie) {
             (true, None, _) => "none of these; it is unlike the training pictures".into(),
             (true, Some(_), _) => format!("none of these; if it must be one: {}", ranked(count)),
+            (false, None, _) if let Some(labels) = &prediction.labels => {
+                let given =
+                    prediction.probabilities.iter().filter(|(class, _)| labels.contains(class));
+                Some(listed(given)).filter(|text| !text.is_empty()).unwrap_or("no label".into())
+            }
             (false, _, Some(_)) => format!("{} (a near tie)", ranked(count.max(2))),
             (false, _, None) => ranked(count),
         };
@@ -189,6 +215,11 @@ impl Predict {
         }
         Ok(())
     }
+}
+
+fn listed<'a>(classes: impl Iterator<Item = &'a (String, f32)>) -> String {
+    let classes = classes.map(|(class, share)| format!("{class} {}", percent((*share).into())));
+    classes.collect::<Vec<_>>().join(", ")
 }
 
 /// Never the name of a file, which could be the original or another picture of the same name.

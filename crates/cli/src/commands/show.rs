@@ -66,8 +66,7 @@ impl Show {
         if common.json {
             let mut facts = json!({"classes": dataset.classes, "seconds": seconds});
             for (name, split) in splits {
-                let counts =
-                    split.labels.as_ref().map(|labels| class_counts(labels, dataset.classes.len()));
+                let counts = counts(split, &dataset.classes);
                 facts[name] = json!({"count": split.pictures.len(), "shape": split.pictures.shape(), "class_counts": counts});
             }
             if let Some(index) = self.index {
@@ -82,7 +81,7 @@ impl Show {
         if let Some(index) = self.index {
             say!(
                 "Picture {index} of {chosen_name}: {}",
-                label(&dataset, chosen, index).unwrap_or("no label")
+                label(&dataset, chosen, index).unwrap_or("no label".into())
             )?;
         }
         Ok(match &self.out {
@@ -114,8 +113,7 @@ impl Show {
             }
             console.on(Event::Warning(&error.to_string()));
         }
-        let caption =
-            |index| label(dataset, split, index).map_or_else(|| format!("#{index}"), str::to_owned);
+        let caption = |index| label(dataset, split, index).unwrap_or_else(|| format!("#{index}"));
         let cells = readable
             .into_iter()
             .enumerate()
@@ -124,8 +122,19 @@ impl Show {
     }
 }
 
-fn label<'a>(dataset: &'a Dataset, split: &Split, index: usize) -> Option<&'a str> {
-    split.labels.as_ref().map(|labels| dataset.classes[labels[index] as usize].as_str())
+fn label(dataset: &Dataset, split: &Split, index: usize) -> Option<String> {
+    let name = |&class: &u32| dataset.classes[class as usize].as_str();
+    let several = split
+        .tags
+        .as_ref()
+        .map(|tags| tags[index].iter().map(name).collect::<Vec<_>>().join(" + "));
+    several.or_else(|| split.labels.as_ref().map(|labels| name(&labels[index]).into()))
+}
+
+/// How many pictures have each class, if the split says.
+fn counts(split: &Split, classes: &[String]) -> Option<Vec<usize>> {
+    let all = split.labels.clone().or_else(|| Some(split.tags.as_ref()?.concat()))?;
+    Some(class_counts(&all, classes.len()))
 }
 
 /// The first picture of every class, then the second of every class, and so on.
@@ -145,8 +154,8 @@ fn describe(name: &str, split: &Split, classes: &[String]) -> std::io::Result<()
         .pictures
         .shape()
         .map_or("picture files".into(), |shape| format!("pictures of {shape}"));
-    let by_class = split.labels.as_ref().map_or("no labels".into(), |labels| {
-        let counts = classes.iter().zip(class_counts(labels, classes.len()));
+    let by_class = counts(split, classes).map_or("no labels".into(), |counts| {
+        let counts = classes.iter().zip(counts);
         counts.map(|(class, count)| format!("{class}: {count}")).collect::<Vec<_>>().join(", ")
     });
     say!("{name}: {} {kind} ({by_class})", split.pictures.len())

@@ -183,7 +183,6 @@ fn inconsistent_input_is_an_error() {
     let is_mismatch = |error| matches!(error, Error::ClassMismatch { .. });
     let is_misshapen = |error| matches!(error, Error::PictureShape { .. });
     assert!(is_mismatch(spoiled(|analysis| analysis.confusion[1].clear())));
-    assert!(is_mismatch(spoiled(|analysis| analysis.mistakes[0].truth = 2)));
     assert!(is_misshapen(spoiled(|analysis| picture(analysis).width = 0)));
     assert!(is_misshapen(spoiled(|analysis| picture(analysis).width = usize::MAX)));
     assert!(is_misshapen(spoiled(|analysis| picture(analysis).channels = 2)));

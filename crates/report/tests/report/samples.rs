@@ -41,6 +41,7 @@ pub fn run(learning_rate: f64, costs: &[f64]) -> Metrics {
         steps: costs.len() * 100,
         label_smoothing: 0.0,
         recall: None,
+        thresholds: None,
         doubts: None,
         span: None,
         head: None,
@@ -77,8 +78,8 @@ pub fn mistake(side: usize) -> Mistake {
         }),
         heat: None,
         name: "rex.jpg".into(),
-        truth: 0,
-        predicted: 1,
+        truth: "dog".into(),
+        predicted: AWKWARD.into(),
         probability: 0.875,
     }
 }

@@ -18,12 +18,21 @@ use self::pattern::{Backdrop, Pattern};
 use self::sketch::{Sketcher, Sketches};
 pub use self::thumbnails::Thumbnails;
 use crate::Result;
+use crate::examples::Table;
 use crate::features::Features;
 
-/// Thumbnails that correlate this well are copies.
-const SAME_PATTERN: f32 = 0.87;
-/// So are less alike ones, if their correlation and the cosine of their features add up to this.
-const SAME_PATTERN_AND_FEATURES: f32 = 1.42;
+/// How alike two pictures must be.
+#[derive(Clone, Copy)]
+struct Likeness {
+    /// The correlation of their thumbnails that is enough by itself.
+    pattern: f32,
+    /// A lower one will do, if it and the cosine of their features add up to this.
+    with_features: f32,
+}
+
+/// To hold two pictures out together costs little, and to call one a copy should be sure.
+const TO_GROUP: Likeness = Likeness { pattern: 0.87, with_features: 1.42 };
+const TO_NAME: Likeness = Likeness { pattern: 0.94, with_features: 1.62 };
 /// Pictures whose sketches have a lower cosine are not worth comparing.
 const LEAST_COSINE: f32 = 0.3;
 
@@ -36,82 +45,93 @@ pub struct Looks<'a> {
 /// Some pictures, ready to be searched for copies.
 pub struct CopyFinder {
     backdrop: Backdrop,
-    sketcher: Sketcher,
-    /// The indices of identical pictures, of each of which only the first is searched.
-    identical: Vec<Vec<usize>>,
-    patterns: Vec<Pattern>,
-    sketches: Sketches,
+    /// Of identical pictures, only the first is searched. These are their indices.
+    distinct: Vec<usize>,
+    /// For each picture, the place of that first one among those.
+    twins: Vec<usize>,
+    patterns: Table<i8>,
+    /// By their thumbnails, and by their features if they have any.
+    indices: Vec<(Sketches, Sketcher)>,
 }
 
 impl CopyFinder {
-    pub fn new(looks: &Looks, fingerprints: &[u128]) -> Self {
-        let identical = groups_of_copies(fingerprints);
-        let firsts: Vec<_> = identical.iter().map(|group| group[0]).collect();
-        let backdrop = Backdrop::of(&looks.thumbnails, &firsts);
-        let sketcher = Sketcher::of(looks, &firsts);
-        let patterns = backdrop.patterns(&looks.thumbnails, &firsts);
-        Self {
-            sketches: sketcher.sketches(looks, &firsts),
-            backdrop,
-            sketcher,
-            identical,
-            patterns,
+    pub fn new(looks: &Looks, fingerprints: &[u128]) -> Result<Self> {
+        let (mut distinct, mut twins) = (Vec::new(), vec![0; fingerprints.len()]);
+        for group in groups_of_copies(fingerprints) {
+            group.iter().for_each(|&picture| twins[picture] = distinct.len());
+            distinct.push(group[0]);
         }
+        let backdrop = Backdrop::of(&looks.thumbnails, &distinct)?;
+        let patterns = backdrop.patterns(&looks.thumbnails, &distinct)?;
+        let index = |features| {
+            let sketcher =
+                Sketcher::of(&Looks { thumbnails: looks.thumbnails.clone(), features }, &distinct)?;
+            Result::Ok((sketcher.sketches(looks, &distinct)?, sketcher))
+        };
+        let indices =
+            [None].into_iter().chain(looks.features.map(Some)).map(index).collect::<Result<_>>()?;
+        Ok(Self { backdrop, distinct, twins, patterns, indices })
     }
 
     /// For each picture, the index of the first of those that a chain of copies joins it to.
     pub fn firsts(&self, watcher: Watcher) -> Result<Vec<usize>> {
-        let mut pairs = nearest(&self.sketches, &self.sketches, watcher)?;
-        pairs.iter_mut().for_each(|pair| {
-            (pair.query, pair.found) = (pair.query.max(pair.found), pair.query.min(pair.found))
-        });
-        pairs.retain(|pair| pair.query != pair.found);
-        pairs.par_sort_by_key(|pair| (pair.query, pair.found));
-        pairs.dedup_by_key(|pair| (pair.query, pair.found));
-
-        let mut earlier: Vec<_> = (0..self.identical.len()).collect();
-        for Neighbour { query, found, .. } in self.copies_among(pairs, &self.patterns, watcher)? {
-            let [one, other] = [query, found].map(|index| root(&mut earlier, index));
-            earlier[one.max(other)] = one.min(other);
+        let mut earlier: Vec<_> = (0..self.distinct.len()).collect();
+        for (sketches, sketcher) in &self.indices {
+            let mut pairs = nearest(sketches, sketches, watcher)?;
+            for pair in &mut pairs {
+                (pair.query, pair.found) = (pair.query.max(pair.found), pair.query.min(pair.found));
+            }
+            pairs.retain(|pair| {
+                root(&mut earlier, pair.query as usize) != root(&mut earlier, pair.found as usize)
+            });
+            pairs.par_sort_unstable_by_key(|pair| (pair.query, pair.found, pair.cosine.to_bits()));
+            pairs.dedup_by_key(|pair| (pair.query, pair.found));
+            for pair in self.copies_among(&pairs, &self.patterns, (TO_GROUP, sketcher), watcher)? {
+                let [one, other] = pair.map(|index| root(&mut earlier, index));
+                earlier[one.max(other)] = one.min(other);
+            }
         }
-        let mut firsts = vec![0; self.identical.iter().map(Vec::len).sum()];
-        for (index, group) in self.identical.iter().enumerate() {
-            let first = self.identical[root(&mut earlier, index)][0];
-            group.iter().for_each(|&picture| firsts[picture] = first);
-        }
-        Ok(firsts)
+        Ok(self.twins.iter().map(|&twin| self.distinct[root(&mut earlier, twin)]).collect())
     }
 
     /// For each of some `other` pictures, the index of one here that it is a copy of.
     pub fn originals(&self, other: &Looks, watcher: Watcher) -> Result<Vec<Option<usize>>> {
         let all: Vec<_> = (0..other.thumbnails.len()).collect();
-        let pairs = nearest(&self.sketcher.sketches(other, &all), &self.sketches, watcher)?;
-        let patterns = self.backdrop.patterns(&other.thumbnails, &all);
+        let patterns = self.backdrop.patterns(&other.thumbnails, &all)?;
         let mut originals = vec![None; all.len()];
-        for pair in self.copies_among(pairs, &patterns, watcher)? {
-            originals[pair.query].get_or_insert(self.identical[pair.found][0]);
+        for (sketches, sketcher) in &self.indices {
+            let pairs = nearest(&sketcher.sketches(other, &all)?, sketches, watcher)?;
+            for [query, found] in
+                self.copies_among(&pairs, &patterns, (TO_NAME, sketcher), watcher)?
+            {
+                originals[query].get_or_insert(self.distinct[found]);
+            }
         }
         Ok(originals)
     }
 
+    /// The query and the found picture of those `pairs` that are alike enough.
     fn copies_among(
         &self,
-        pairs: Vec<Neighbour>,
-        queries: &[Pattern],
+        pairs: &[Neighbour],
+        queries: &Table<i8>,
+        (likeness, found_by): (Likeness, &Sketcher),
         watcher: Watcher,
-    ) -> Result<Vec<Neighbour>> {
-        let is_copy = |pair: &Neighbour| {
-            let needed = match self.sketcher.is_of_features() {
-                true => SAME_PATTERN.min(SAME_PATTERN_AND_FEATURES - pair.cosine),
-                false => SAME_PATTERN,
+    ) -> Result<Vec<[usize; 2]>> {
+        let if_copies = |pair: &Neighbour| {
+            watcher.check()?;
+            let needed = match found_by.is_of_features() {
+                true => likeness.pattern.min(likeness.with_features - pair.cosine),
+                false => likeness.pattern,
             };
-            pair.cosine > LEAST_COSINE
-                && watcher.check().is_ok()
-                && queries[pair.query].matches(&self.patterns[pair.found], needed)
+            let [query, found] = [pair.query, pair.found].map(|index| index as usize);
+            let (one, other) = (&queries.row(query)?, &self.patterns.row(found)?);
+            Ok(Pattern { values: one }
+                .matches(&Pattern { values: other }, needed)
+                .then_some([query, found]))
         };
-        let copies = pairs.into_par_iter().filter(is_copy).collect();
-        watcher.check()?;
-        Ok(copies)
+        let close = pairs.par_iter().filter(|pair| pair.cosine > LEAST_COSINE);
+        close.filter_map(|pair| if_copies(pair).transpose()).collect()
     }
 }
 
@@ -156,7 +176,10 @@ mod tests {
         };
         let values = Values::Bytes((0..count).flat_map(picture).collect::<Vec<_>>().into());
         let pixels = Pixels { shape: Shape { height: SIDE, width: SIDE, channels: 1 }, values };
-        Looks { thumbnails: Thumbnails::of(&pixels).unwrap(), features: None }
+        Looks {
+            thumbnails: Thumbnails::of(count, |some| Ok(pixels.select(some))).unwrap(),
+            features: None,
+        }
     }
 
     /// Each scene as it is, shifted, mirrored and brightened.
@@ -171,7 +194,7 @@ mod tests {
     }
 
     fn finder(looks: &Looks) -> CopyFinder {
-        CopyFinder::new(looks, &(0..looks.thumbnails.len() as u128).collect::<Vec<_>>())
+        CopyFinder::new(looks, &(0..looks.thumbnails.len() as u128).collect::<Vec<_>>()).unwrap()
     }
 
     #[test]

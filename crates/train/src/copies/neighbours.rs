@@ -10,7 +10,8 @@ use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
-use super::sketch::Sketches;
+use super::pattern::dot;
+use super::sketch::{Sketches, normalize};
 use crate::Result;
 
 /// One of them is often the query itself.
@@ -20,8 +21,8 @@ const TREES: u64 = 4;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Neighbour {
-    pub query: usize,
-    pub found: usize,
+    pub query: u32,
+    pub found: u32,
     pub cosine: f32,
 }
 
@@ -33,26 +34,36 @@ struct Leaf {
 
 /// In the order of the queries, the nearest first.
 pub fn nearest(queries: &Sketches, pool: &Sketches, watcher: Watcher) -> Result<Vec<Neighbour>> {
-    let trees = if pool.len() <= 2 * LEAF { 0..1 } else { 0..TREES };
-    let tree = |seed| {
+    let (trees, largest) = if pool.len() <= 2 * LEAF { (1, usize::MAX) } else { (TREES, LEAF) };
+    let mut best = vec![[None; NEIGHBOURS]; queries.len()];
+    for tree in 0..trees {
         let all = Leaf { queries: (0..queries.len()).collect(), pool: (0..pool.len()).collect() };
         let mut leaves = Vec::new();
-        let largest = if trees.end == 1 { usize::MAX } else { LEAF };
-        all.split((queries, pool), largest, &mut ChaCha8Rng::seed_from_u64(seed), &mut leaves);
-        leaves
-    };
-    let leaves: Vec<_> = trees.clone().into_par_iter().flat_map_iter(tree).collect();
-    let search = |leaf: &Leaf| match watcher.check() {
-        Ok(()) => leaf.search(queries, pool),
-        Err(_) => Vec::new(),
-    };
-    let mut all: Vec<_> = leaves.par_iter().flat_map_iter(search).collect();
-    watcher.check()?;
+        all.split((queries, pool), largest, &mut ChaCha8Rng::seed_from_u64(tree), &mut leaves);
+        for some in leaves.chunks(4 * rayon::current_num_threads()) {
+            watcher.check()?;
+            let found: Vec<_> =
+                some.par_iter().flat_map_iter(|leaf| leaf.search(queries, pool)).collect();
+            for new in found.chunk_by(|a, b| a.query == b.query) {
+                keep_closest(&mut best[new[0].query as usize], new);
+            }
+        }
+    }
+    Ok(best.into_iter().flatten().flatten().collect())
+}
 
-    all.par_sort_by_key(|pair| (pair.query, pair.found));
-    all.dedup_by_key(|pair| (pair.query, pair.found));
-    let of_queries = all.chunk_by_mut(|a, b| a.query == b.query);
-    Ok(of_queries.flat_map(|found| closest(found).to_vec()).collect())
+fn keep_closest(kept: &mut [Option<Neighbour>], new: &[Neighbour]) {
+    let mut all: Vec<_> = kept.iter().flatten().chain(new).copied().collect();
+    all.sort_by_key(|pair| pair.found);
+    all.dedup_by_key(|pair| pair.found);
+    kept.iter_mut().zip(closest(&mut all)).for_each(|(slot, &pair)| *slot = Some(pair));
+}
+
+/// The row as floats, of length 1.
+fn unit(row: &[i8]) -> Vec<f32> {
+    let mut unit: Vec<_> = row.iter().map(|&value| f32::from(value)).collect();
+    normalize(&mut unit);
+    unit
 }
 
 fn closest(found: &mut [Neighbour]) -> &[Neighbour] {
@@ -75,8 +86,9 @@ impl Leaf {
             return leaves.push(self);
         }
         let [one, other] = [(); 2].map(|()| pool.row(*self.pool.choose(rng).unwrap_or(&0)));
-        let normal: Vec<_> = one.iter().zip(other).map(|(a, b)| a - b).collect();
-        let height = |row: &[f32]| row.iter().zip(&normal).map(|(a, b)| a * b).sum::<f32>();
+        let height = |row: &[i8]| {
+            (dot(row, one) - dot(row, other)) as f32 / (dot(row, row) as f32 + 1.0).sqrt()
+        };
         let mut heights: Vec<_> = self.pool.iter().map(|&at| (height(pool.row(at)), at)).collect();
         let half = heights.len() / 2;
         let median = heights.select_nth_unstable_by(half, |a, b| a.0.total_cmp(&b.0)).1.0;
@@ -89,13 +101,18 @@ impl Leaf {
 
     fn search(&self, queries: &Sketches, pool: &Sketches) -> Vec<Neighbour> {
         let columns = |all: &Sketches, some: &[usize]| {
-            Mat::from_fn(all.width, some.len(), |at, index| all.row(some[index])[at])
+            let rows: Vec<_> = some.iter().map(|&index| unit(all.row(index))).collect();
+            Mat::from_fn(all.width, some.len(), |at, index| rows[index][at])
         };
         let (known, mut nearest, mut row) = (columns(pool, &self.pool), Vec::new(), Vec::new());
         for some in self.queries.chunks(LEAF) {
             let cosines = known.transpose() * columns(queries, some);
             for (&query, cosines) in some.iter().zip(cosines.col_iter()) {
-                let pair = |(&found, &cosine)| Neighbour { query, found, cosine };
+                let pair = |(&found, &cosine)| Neighbour {
+                    query: query as u32,
+                    found: found as u32,
+                    cosine,
+                };
                 row.clear();
                 row.extend(self.pool.iter().zip(cosines.iter()).map(pair));
                 nearest.extend_from_slice(closest(&mut row));
@@ -114,10 +131,10 @@ mod tests {
     #[test]
     fn twins_find_each_other_among_many() {
         let (rng, count, width) = (&mut ChaCha8Rng::seed_from_u64(0), 20_000, 64);
-        let sign = |is_up| if is_up { 0.125 } else { -0.125 };
-        let values: Vec<f32> = (0..count * width).map(|_| sign(rng.random())).collect();
+        let sign = |is_up| if is_up { 100 } else { -100 };
+        let values: Vec<i8> = (0..count * width).map(|_| sign(rng.random())).collect();
         // Two signs differ, which leaves a cosine of 0.94.
-        let twin = |(at, value): (usize, &f32)| if at % width < 2 { -value } else { *value };
+        let twin = |(at, value): (usize, &i8)| if at % width < 2 { -value } else { *value };
         let twins = Sketches { values: values.iter().enumerate().map(twin).collect(), width };
         let found = nearest(&twins, &Sketches { values, width }, Watcher::NONE).unwrap();
         let right = found.iter().filter(|pair| pair.query == pair.found && pair.cosine == 0.9375);

@@ -1,8 +1,11 @@
 //! The detail in a thumbnail, which a change of brightness or of file format leaves as it was.
 
+use purr_models::in_batches;
 use rayon::prelude::*;
 
 use super::Thumbnails;
+use crate::Result;
+use crate::examples::{Table, TableDraft};
 
 const SIDE: usize = Thumbnails::SIDE;
 /// Copies may be shifted by this many of a thumbnail's pixels, and half of one more.
@@ -18,37 +21,45 @@ const LEAST_DETAIL: f32 = 0.02;
 const MOST_FINE_GAIN: f32 = 0.35;
 /// More pictures would not move their mean.
 const MOST_AVERAGED: usize = 2000;
+const AT_ONCE: usize = 1024;
 
 /// The detail that the pictures of a set share, such as a fixed camera's background.
 pub struct Backdrop(Vec<f32>);
 
-pub struct Pattern {
-    values: Vec<i8>,
-    squared_length: f32,
+pub struct Pattern<'a> {
+    pub values: &'a [i8],
 }
 
 impl Backdrop {
-    pub fn of(thumbnails: &Thumbnails, indices: &[usize]) -> Self {
+    pub fn of(thumbnails: &Thumbnails, indices: &[usize]) -> Result<Self> {
         let sample = indices.iter().step_by(indices.len().div_ceil(MOST_AVERAGED).max(1));
         let (count, mut mean) = (sample.len() as f32, vec![0.0; Thumbnails::SIZE]);
-        for detail in sample.filter_map(|&index| detail(thumbnails.get(index))) {
+        for &index in sample {
+            let detail = detail(&thumbnails.0.row(index)?).unwrap_or_default();
             mean.iter_mut().zip(detail).for_each(|(mean, value)| *mean += value / count);
         }
-        Self(mean)
+        Ok(Self(mean))
     }
 
-    pub fn patterns(&self, thumbnails: &Thumbnails, indices: &[usize]) -> Vec<Pattern> {
-        let pattern = |&index: &usize| {
-            let mut own = detail(thumbnails.get(index)).unwrap_or_default();
+    /// A [`Pattern`]'s values for each of these thumbnails.
+    pub fn patterns(&self, thumbnails: &Thumbnails, indices: &[usize]) -> Result<Table<i8>> {
+        let pattern = |thumbnail: &[u8]| {
+            let mut own = detail(thumbnail).unwrap_or_default();
             own.iter_mut().zip(&self.0).for_each(|(value, shared)| *value -= shared);
             let largest = own.iter().fold(1e-3, |largest, value| value.abs().max(largest));
             let mut values = vec![0; STRIDE * STRIDE];
             for (at, value) in own.into_iter().enumerate() {
                 values[FIRST + at / SIDE * STRIDE + at % SIDE] = (127.0 * value / largest) as i8;
             }
-            Pattern { squared_length: dot(&values, &values) as f32, values }
+            values
         };
-        indices.par_iter().map(pattern).collect()
+        let mut all = TableDraft::new(indices.len(), STRIDE * STRIDE)?;
+        for some in in_batches(indices.len(), AT_ONCE) {
+            let thumbnails = thumbnails.0.read(&indices[some.clone()])?;
+            let patterns: Vec<_> = thumbnails.par_chunks(Thumbnails::SIZE).map(pattern).collect();
+            all.write(some.start, &patterns.concat())?;
+        }
+        Ok(all.finish(0..indices.len()))
     }
 }
 
@@ -75,13 +86,14 @@ fn blur_and_turn(values: &[f32], radius: usize) -> Vec<f32> {
     (0..SIDE * SIDE).map(mean).collect()
 }
 
-impl Pattern {
+impl Pattern<'_> {
     /// Whether the two correlate by more than is `needed`, at some shift and perhaps in a mirror.
     pub fn matches(&self, other: &Self, needed: f32) -> bool {
-        let lengths = (self.squared_length * other.squared_length).sqrt();
-        let mut mirrored = other.values.clone();
+        let lengths =
+            (dot(self.values, self.values) as f32 * dot(other.values, other.values) as f32).sqrt();
+        let mut mirrored = other.values.to_vec();
         mirrored.chunks_mut(STRIDE).for_each(<[i8]>::reverse);
-        [&other.values, &mirrored].into_iter().any(|other| {
+        [other.values, &mirrored].into_iter().any(|other| {
             let of_shift =
                 |shift| (dot(&self.values[FIRST..][..SPAN], shifted(other, shift)), shift);
             let (product, [x, y]) = shifts_within(REACH).map(of_shift).max().unwrap_or_default();
@@ -121,6 +133,6 @@ fn shifted(values: &[i8], [x, y]: [isize; 2]) -> &[i8] {
     &values[FIRST.saturating_add_signed(y * STRIDE as isize + x)..][..SPAN]
 }
 
-fn dot(one: &[i8], other: &[i8]) -> i32 {
+pub fn dot(one: &[i8], other: &[i8]) -> i32 {
     one.iter().zip(other).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum()
 }

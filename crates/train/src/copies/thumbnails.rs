@@ -1,15 +1,15 @@
 //! Small grey versions of pictures.
 
-use std::sync::Arc;
-
-use purr_pictures::pixels::select_rows;
+use purr_models::in_batches;
 use purr_pictures::{Framing, Pictures, Pixels, Preparation, Scale, Shape, Values, Watcher};
 
 use crate::Result;
+use crate::examples::{Table, TableDraft};
 
-/// Clones share the values.
-#[derive(Clone, Default)]
-pub struct Thumbnails(pub Arc<Vec<u8>>);
+const AT_ONCE: usize = 1024;
+
+#[derive(Clone)]
+pub struct Thumbnails(pub Table<u8>);
 
 impl Thumbnails {
     /// Smaller pictures, such as two handwritten ones, look like copies when they are not.
@@ -18,31 +18,36 @@ impl Thumbnails {
     /// The bytes of one.
     pub const SIZE: usize = Self::SIDE * Self::SIDE;
 
-    pub fn of(pixels: &Pixels) -> Result<Self> {
-        Self::from_pictures(&Pictures::from_pixels("the pictures", pixels.clone(), Scale::BYTES))
+    /// Of `count` pictures, which `pixels` gives a few at a time.
+    pub fn of(count: usize, pixels: impl Fn(&[usize]) -> Result<Pixels>) -> Result<Self> {
+        let mut all = TableDraft::new(count, Self::SIZE)?;
+        for some in in_batches(count, AT_ONCE) {
+            all.write(some.start, &Self::shrink(&pixels(&Vec::from_iter(some.clone()))?)?)?;
+        }
+        Ok(Self(all.finish(0..count)))
     }
 
+    /// Of pictures that have not been prepared.
     pub fn from_pictures(pictures: &Pictures) -> Result<Self> {
         let how = Preparation::new(Self::SHAPE, Framing::Stretch, pictures.scale());
         let how = Preparation { rendering: Some(pictures.survey(Watcher::NONE)?), ..how };
-        Ok(Self(match pictures.prepare(&how, &|_, _, _| ())?.whole()?.values {
-            Values::Bytes(bytes) => bytes,
-            Values::Floats(floats) => {
-                floats.chunks(Self::SIZE).flat_map(stretched).collect::<Vec<_>>().into()
-            }
-        }))
+        Self::of(pictures.len(), |some| {
+            Ok(pictures.select(some).prepare(&how, &|_, _, _| ())?.whole()?)
+        })
+    }
+
+    /// The thumbnail of each of these `pixels`, one after another.
+    pub fn shrink(pixels: &Pixels) -> Result<Vec<u8>> {
+        let pictures = Pictures::from_pixels("the pictures", pixels.clone(), Scale::BYTES);
+        let how = Preparation::new(Self::SHAPE, Framing::Stretch, Scale::BYTES);
+        Ok(match pictures.prepare(&how, &|_, _, _| ())?.whole()?.values {
+            Values::Bytes(bytes) => bytes.to_vec(),
+            Values::Floats(floats) => floats.chunks(Self::SIZE).flat_map(stretched).collect(),
+        })
     }
 
     pub fn len(&self) -> usize {
-        self.0.len() / Self::SIZE
-    }
-
-    pub fn get(&self, index: usize) -> &[u8] {
-        &self.0[index * Self::SIZE..][..Self::SIZE]
-    }
-
-    pub fn select(&self, indices: &[usize]) -> Self {
-        Self(select_rows(&self.0, Self::SIZE, indices).into())
+        self.0.len()
     }
 }
 

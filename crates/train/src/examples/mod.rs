@@ -1,7 +1,9 @@
 //! Inputs with their labels, ready for a model.
 
 mod inputs;
+mod labelling;
 mod pixels;
+mod table;
 mod vectors;
 
 use std::ops::Range;
@@ -12,16 +14,20 @@ use purr_models::{Batch, in_batches};
 use purr_pictures::{Framing, Pixels, Preparation, Values, Watcher};
 
 pub use self::inputs::{InputShape, Inputs};
-pub use self::pixels::{ScaledPixels, StreamedPictures};
+pub use self::labelling::Labelling;
+pub(crate) use self::labelling::name_of;
+pub use self::pixels::{ScaledPixels, StoredPixels, StreamedPictures};
+pub use self::table::{Table, TableDraft};
 pub use self::vectors::Vectors;
 use crate::{DataProblem, Error, Result};
 
 /// What the loop learns from. It takes any kind of [`Inputs`], as `&Examples<dyn Inputs>`.
 #[derive(Clone, Debug)]
 pub struct Examples<I: ?Sized = ScaledPixels> {
-    /// One for each input, each below `classes`.
+    /// One for each input.
     pub labels: Vec<u32>,
     pub classes: usize,
+    pub labelling: Labelling,
     pub inputs: I,
 }
 
@@ -30,11 +36,17 @@ impl Examples {
     pub fn new(split: &Split, classes: usize) -> Result<Self> {
         let mixed = || Error::unusable(&split.pictures.origin(), DataProblem::MixedSizes);
         let shape = split.pictures.common_shape().ok_or_else(mixed)?;
-        let labels = labels_of(split)?.to_vec();
+        let labelling = labelling_of([split]);
+        let labels = labels_of(split, &labelling)?;
         let how = Preparation::new(shape, Framing::Stretch, split.pictures.scale());
         let how = Preparation { rendering: Some(split.pictures.survey(Watcher::NONE)?), ..how };
         let pixels = split.pictures.prepare(&how, &|_, _, _| ())?.whole()?;
-        Ok(Self { labels, classes, inputs: ScaledPixels { pixels, divisor: how.scale.divisor() } })
+        Ok(Self {
+            labels,
+            classes,
+            labelling,
+            inputs: ScaledPixels { pixels, divisor: how.scale.divisor() },
+        })
     }
 }
 
@@ -49,7 +61,12 @@ impl<I: Inputs + ?Sized> Examples<I> {
 
     /// The same examples, at another stage.
     pub fn with_inputs<J>(&self, inputs: J) -> Examples<J> {
-        Examples { labels: self.labels.clone(), classes: self.classes, inputs }
+        Examples {
+            labels: self.labels.clone(),
+            classes: self.classes,
+            labelling: self.labelling.clone(),
+            inputs,
+        }
     }
 
     /// Some neighbouring examples' inputs.
@@ -101,9 +118,30 @@ impl<I: Inputs + ?Sized> Examples<I> {
     }
 }
 
-pub(crate) fn labels_of(split: &Split) -> Result<&[u32]> {
-    let unlabelled = || Error::unusable(&split.pictures.origin(), DataProblem::NoLabels);
-    split.labels.as_deref().ok_or_else(unlabelled)
+/// One for all of these `splits`, with several labels a picture if the first has those.
+pub(crate) fn labelling_of<'a>(splits: impl IntoIterator<Item = &'a Split>) -> Labelling {
+    let mut splits = splits.into_iter().peekable();
+    match splits.peek().is_some_and(|first| first.tags.is_some()) {
+        true => Labelling::of_sets(splits.flat_map(classes_of_each)),
+        false => Labelling::default(),
+    }
+}
+
+/// The classes of each picture, however they are given.
+pub(crate) fn classes_of_each(split: &Split) -> impl Iterator<Item = &[u32]> {
+    let single = split.labels.iter().flatten().map(std::slice::from_ref);
+    single.chain(split.tags.iter().flatten().map(Vec::as_slice))
+}
+
+pub(crate) fn labels_of(split: &Split, labelling: &Labelling) -> Result<Vec<u32>> {
+    let problem = match split.tags {
+        _ if !split.is_labelled() => DataProblem::NoLabels,
+        Some(_) if !labelling.is_multi_label() => DataProblem::SeveralLabels,
+        _ => {
+            return Ok(classes_of_each(split).map(|classes| labelling.label_of(classes)).collect());
+        }
+    };
+    Err(Error::unusable(&split.pictures.origin(), problem))
 }
 
 /// How many of `labels` each class has.

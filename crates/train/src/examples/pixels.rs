@@ -3,6 +3,7 @@
 use purr_pictures::{Pictures, Pixels, Preparation, Values};
 
 use super::inputs::{InputShape, Inputs};
+use super::table::Table;
 use crate::Result;
 
 /// Prepared pictures in memory.
@@ -28,6 +29,27 @@ impl Inputs for ScaledPixels {
 
     fn in_memory(&self) -> Option<&Values> {
         Some(&self.pixels.values)
+    }
+}
+
+/// Prepared picture files in a temporary file, because all of them would not fit in memory.
+#[derive(Clone)]
+pub struct StoredPixels {
+    pub table: Table<u8>,
+    pub preparation: Preparation,
+}
+
+impl Inputs for StoredPixels {
+    fn shape(&self) -> InputShape {
+        InputShape::Picture(self.preparation.shape)
+    }
+
+    fn divisor(&self) -> f32 {
+        self.preparation.scale.divisor()
+    }
+
+    fn read(&self, indices: &[usize]) -> Result<Values> {
+        Ok(Values::Bytes(self.table.read(indices)?.into()))
     }
 }
 

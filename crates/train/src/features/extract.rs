@@ -5,12 +5,12 @@ use std::time::Instant;
 use burn::tensor::Device;
 use purr_kernels::runs_int8;
 use purr_models::{Backbone, Batch, forward_in_batches};
-use purr_pictures::memory::zeros;
-use purr_pictures::{Pictures, Pixels, Preparation, Watcher, close_gaps};
+use purr_pictures::{Pictures, Pixels, Preparation, Watcher};
 
 use super::Features;
 use super::cache::FeatureCache;
 use crate::copies::Thumbnails;
+use crate::examples::TableDraft;
 use crate::{Processor, Result};
 
 /// Pictures decoded at a time, for each thread: enough to keep it busy, in little memory.
@@ -41,7 +41,7 @@ impl Extractor {
                 "{weights} {config:?} {preparation:?} {} {rounds} {version}",
                 processor.name
             );
-            FeatureCache::new(&key, config.feature_count())
+            FeatureCache::new(&key, Thumbnails::SIZE + config.feature_count() * size_of::<f32>())
         });
         Self { weights: weights.unwrap_or(0), backbone, preparation, device, cache, seconds: 0.0 }
     }
@@ -55,23 +55,22 @@ impl Extractor {
         watcher: Watcher,
     ) -> Result<(Features, Vec<(usize, purr_pictures::Error)>)> {
         let width = self.backbone.config().feature_count();
-        let mut values = zeros(
-            fingerprints.len() * width,
-            &format!("the features of {} pictures", pictures.len()),
-        )?;
-        let mut thumbnails = zeros(fingerprints.len() * Thumbnails::SIZE, "their thumbnails")?;
-        let mut keep = |index: usize, features: &[f32], thumbnail: &[u8]| {
-            values[index * width..][..width].copy_from_slice(features);
-            thumbnails[index * Thumbnails::SIZE..][..Thumbnails::SIZE].copy_from_slice(thumbnail);
+        let count = fingerprints.len();
+        let (mut values, mut thumbnails) =
+            (TableDraft::new(count, width)?, TableDraft::new(count, Thumbnails::SIZE)?);
+        let mut is_kept = vec![false; count];
+        let mut keep = |is_kept: &mut [bool], index: usize, entry: &[u8]| {
+            let (thumbnail, features) = entry.split_at(Thumbnails::SIZE);
+            is_kept[index] = true;
+            thumbnails.write(index, thumbnail)?;
+            values.write(index, &bytemuck::pod_collect_to_vec::<_, f32>(features))
         };
-        let mut missing = Vec::new();
-        for (index, &picture) in fingerprints.iter().enumerate() {
+        for (done, (index, entry)) in (0..).zip(self.cache.find(&fingerprints)) {
             watcher.check()?;
-            match self.cache.get(picture) {
-                Some((features, thumbnail)) => keep(index, &features, &thumbnail),
-                None => missing.push(index),
-            }
+            (watcher.progress)("Reading cached features", done, count as u64);
+            keep(&mut is_kept, index, &entry)?;
         }
+        let missing: Vec<_> = (0..count).filter(|&index| !is_kept[index]).collect();
 
         let (mut skipped, at_once) = (Vec::new(), PICTURES_A_THREAD * rayon::current_num_threads());
         for (round, indices) in missing.chunks(at_once).enumerate() {
@@ -84,21 +83,25 @@ impl Extractor {
             for (&&index, &decoded) in readable.iter().zip(&prepared.decoded) {
                 fingerprints[index] = decoded;
             }
-            let small = Thumbnails::of(&prepared.pixels)?;
-            for (at, (&index, row)) in readable.into_iter().zip(features.chunks(width)).enumerate()
-            {
-                self.cache.put(fingerprints[index], row, small.get(at));
-                keep(index, row, small.get(at));
+            let small = Thumbnails::shrink(&prepared.pixels)?;
+            let rows = small.chunks(Thumbnails::SIZE).zip(features.chunks(width));
+            for (&index, (thumbnail, features)) in readable.into_iter().zip(rows) {
+                let entry = [thumbnail, bytemuck::cast_slice(features)].concat();
+                self.cache.put(fingerprints[index], &entry);
+                keep(&mut is_kept, index, &entry)?;
             }
             skipped.extend(prepared.skipped.into_iter().map(|(at, error)| (indices[at], error)));
         }
         (watcher.progress)("Finding features", 1, 1);
-        fingerprints.iter_mut().for_each(|picture| *picture ^= u128::from(self.weights));
-        close_gaps(&mut values, width, &skipped);
-        close_gaps(&mut fingerprints, 1, &skipped);
-        close_gaps(&mut thumbnails, Thumbnails::SIZE, &skipped);
-        let thumbnails = Thumbnails(thumbnails.into());
-        Ok((Features { values: values.into(), width, fingerprints, thumbnails }, skipped))
+        let kept = (0..count).filter(|&index| is_kept[index]);
+        let fingerprints = kept.clone().map(|index| fingerprints[index] ^ u128::from(self.weights));
+        let features = Features {
+            values: values.finish(kept.clone()),
+            width,
+            fingerprints: fingerprints.collect::<Vec<_>>().into(),
+            thumbnails: Thumbnails(thumbnails.finish(kept)),
+        };
+        Ok((features, skipped))
     }
 
     fn forward(&mut self, pixels: &Pixels) -> Result<Vec<f32>> {
@@ -139,7 +142,13 @@ mod tests {
         extractor.cache.folder = Some(folder.path().join("cache"));
         let pictures = Pictures::from_files(vec![path.clone()]);
         let mut find = |fingerprints| {
-            extractor.features(&pictures, fingerprints, Watcher::NONE).unwrap().0.values
+            extractor
+                .features(&pictures, fingerprints, Watcher::NONE)
+                .unwrap()
+                .0
+                .values
+                .read(&[0])
+                .unwrap()
         };
 
         paint(10);

@@ -7,6 +7,7 @@
 use burn::tensor::Tensor;
 use purr_models::{Dense, read_values};
 use purr_pictures::Values;
+use purr_pictures::memory::zeros;
 
 use super::Features;
 use crate::Result;
@@ -20,23 +21,25 @@ pub struct Standardizer {
 
 impl Standardizer {
     /// Only a head with a bias can make up for a mean, so `centre` says whether to remove it.
-    pub fn of(train: &Features, centre: bool) -> Self {
-        let (mut sums, count) = (vec![0.0; train.width], train.rows().count() as f64);
+    pub fn of(train: &Features, centre: bool) -> Result<Self> {
+        let (mut sums, count) = (vec![0.0; train.width], train.values.len() as f64);
         for row in train.rows().filter(|_| centre) {
-            sums.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value));
+            sums.iter_mut().zip(row?.iter()).for_each(|(sum, &value)| *sum += f64::from(value));
         }
         let mean: Vec<_> = sums.into_iter().map(|sum| (sum / count) as f32).collect();
-        let squares: f64 = centred(train, &mean).map(|value| f64::from(value).powi(2)).sum();
-        Self { mean, length: ((squares / count).sqrt() as f32).max(1e-3) }
+        let squares: f64 =
+            centred(train, &mean)?.iter().map(|&value| f64::from(value).powi(2)).sum();
+        Ok(Self { mean, length: ((squares / count).sqrt() as f32).max(1e-3) })
     }
 
-    pub fn apply(&self, features: &Features) -> Vectors {
-        Vectors {
-            values: Values::Floats(centred(features, &self.mean).collect::<Vec<_>>().into()),
+    /// In memory, since descent reads them all at every step.
+    pub fn apply(&self, features: &Features) -> Result<Vectors> {
+        Ok(Vectors {
+            values: Values::Floats(centred(features, &self.mean)?.into()),
             width: features.width,
             divisor: self.length,
-            fingerprints: Some(features.fingerprints.clone()),
-        }
+            fingerprints: Some(features.fingerprints.to_vec()),
+        })
     }
 
     /// Makes a layer that learned on standard features give the same on the backbone's own.
@@ -53,6 +56,13 @@ impl Standardizer {
     }
 }
 
-fn centred(features: &Features, mean: &[f32]) -> impl Iterator<Item = f32> {
-    features.values.iter().zip(mean.iter().cycle()).map(|(value, mean)| value - mean)
+fn centred(features: &Features, mean: &[f32]) -> Result<Vec<f32>> {
+    let mut all =
+        zeros(features.values.len() * mean.len(), "a head that descends on so many pictures")?;
+    for (row, out) in features.rows().zip(all.chunks_mut(mean.len())) {
+        out.iter_mut()
+            .zip(row?.iter().zip(mean))
+            .for_each(|(out, (value, mean))| *out = value - mean);
+    }
+    Ok(all)
 }

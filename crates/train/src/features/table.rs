@@ -1,5 +1,6 @@
 //! The features of some pictures.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -7,15 +8,16 @@ use purr_pictures::Values;
 use purr_pictures::pixels::select_rows;
 
 use crate::copies::Thumbnails;
+use crate::examples::Table;
 use crate::{InputShape, Inputs, Result};
 
-/// A row for each picture. Clones share the values.
+/// A row for each picture. Clones and selections share the values.
 #[derive(Clone)]
 pub struct Features {
-    pub values: Arc<Vec<f32>>,
+    pub values: Table<f32>,
     pub width: usize,
     /// Of each picture, together with the backbone's weights.
-    pub fingerprints: Vec<u128>,
+    pub fingerprints: Arc<Vec<u128>>,
     /// Kept with the features, so that a cached picture need not be decoded to find its copies.
     pub thumbnails: Thumbnails,
 }
@@ -30,40 +32,39 @@ pub struct ChosenFeatures {
 impl Features {
     #[cfg(test)]
     pub fn of_values(values: Vec<f32>, width: usize) -> Self {
-        Self {
-            values: values.into(),
-            width,
-            fingerprints: Vec::new(),
-            thumbnails: Thumbnails::default(),
-        }
+        let (values, thumbnails) =
+            (Table::of_values(&values, width), Thumbnails(Table::of_values(&[], 1)));
+        Self { values, width, fingerprints: Arc::default(), thumbnails }
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = &[f32]> {
-        self.values.chunks(self.width)
+    pub fn rows(&self) -> impl Iterator<Item = Result<Cow<'_, [f32]>>> {
+        (0..self.values.len()).map(|index| self.row(index))
     }
 
-    pub fn row(&self, index: usize) -> &[f32] {
-        &self.values[index * self.width..][..self.width]
+    pub fn row(&self, index: usize) -> Result<Cow<'_, [f32]>> {
+        self.values.row(index)
     }
 
     /// One table after another, of which there must be some.
-    pub fn joined(tables: Vec<Self>) -> Self {
-        let append = |mut all: Self, more: Self| {
-            Arc::make_mut(&mut all.values).extend(more.values.iter());
-            Arc::make_mut(&mut all.thumbnails.0).extend(more.thumbnails.0.iter());
-            all.fingerprints.extend(more.fingerprints);
-            all
-        };
-        tables.into_iter().reduce(append).expect("there is a training split")
+    pub fn joined(mut tables: Vec<Self>) -> Result<Self> {
+        let [first, _, ..] = &tables[..] else { return Ok(tables.remove(0)) };
+        let (values, thumbnails): (Vec<_>, Vec<_>) =
+            tables.iter().map(|table| (&table.values, &table.thumbnails.0)).unzip();
+        let fingerprints = tables.iter().flat_map(|table| table.fingerprints.iter().copied());
+        Ok(Self {
+            values: Table::joined(&values, first.width)?,
+            width: first.width,
+            fingerprints: fingerprints.collect::<Vec<_>>().into(),
+            thumbnails: Thumbnails(Table::joined(&thumbnails, Thumbnails::SIZE)?),
+        })
     }
 
     pub fn select(&self, indices: &[usize]) -> Self {
-        let fingerprints = select_rows(&self.fingerprints, 1, indices);
         Self {
-            values: select_rows(&self.values, self.width, indices).into(),
-            fingerprints,
-            thumbnails: self.thumbnails.select(indices),
-            ..*self
+            values: self.values.select(indices),
+            width: self.width,
+            fingerprints: select_rows(&self.fingerprints, 1, indices).into(),
+            thumbnails: Thumbnails(self.thumbnails.0.select(indices)),
         }
     }
 }
@@ -74,9 +75,11 @@ impl Inputs for ChosenFeatures {
     }
 
     fn read(&self, indices: &[usize]) -> Result<Values> {
-        let of_row = |&index: &usize| {
-            self.parts.iter().map(move |part| &self.all.row(self.rows[index])[part.clone()])
-        };
-        Ok(Values::Floats(indices.iter().flat_map(of_row).collect::<Vec<_>>().concat().into()))
+        let mut values = Vec::with_capacity(indices.len() * self.shape().size());
+        for &index in indices {
+            let row = self.all.row(self.rows[index])?;
+            self.parts.iter().for_each(|part| values.extend_from_slice(&row[part.clone()]));
+        }
+        Ok(Values::Floats(values.into()))
     }
 }

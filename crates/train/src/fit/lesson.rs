@@ -48,7 +48,10 @@ impl<'a> Lesson<'a> {
             !examples.is_empty()
                 && values.is_none_or(|values| values.len() == examples.len() * shape.size())
                 && (examples.inputs.shape(), examples.classes) == (shape, classes)
-                && examples.labels.iter().all(|&label| (label as usize) < classes)
+                && examples
+                    .labels
+                    .iter()
+                    .all(|&label| (label as usize) < examples.labelling.count(classes))
         };
         if !is_sound(self.train) || !self.validation.is_none_or(is_sound) {
             let rule = "the examples must be one or more inputs of one shape, each labelled with a known class";

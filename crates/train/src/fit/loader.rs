@@ -107,6 +107,7 @@ mod tests {
         let examples = &Examples {
             labels: (0..50).map(|index| index % 3).collect(),
             classes: 3,
+            labelling: Default::default(),
             inputs: Numbered,
         };
         let recipe = Recipe { batch_size: BatchSize::Of(batch_size), ..Recipe::default() };

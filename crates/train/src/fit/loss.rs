@@ -9,7 +9,7 @@ use purr_kernels::{inner_product, log_softmax};
 #[derive(Clone)]
 #[allow(clippy::large_enum_variant)]
 pub enum Targets {
-    /// For one neuron: `y` and `1 - y`, each `[batch, 1]`.
+    /// For one neuron, or one for each of several labels: `y` and `1 - y`, each `[batch, neurons]`.
     Binary { y: Tensor<2>, not_y: Tensor<2> },
     /// One-hot rows, `[batch, classes]`.
     OneHot { y: Tensor<2> },

@@ -118,7 +118,8 @@ impl<'a, M: Model> Monitor<'a, M> {
                 self.lesson.observer.on(Event::Cost(cost));
             }
             if self.is_tallied(result.step) {
-                self.history.add_batch(result.cost, result.count_correct(), result.labels.len());
+                let correct = result.count_correct(&self.lesson.train.labelling);
+                self.history.add_batch(result.cost, correct, result.labels.len());
             }
         }
         Ok(())

@@ -8,6 +8,7 @@ use purr_models::{likeliest, read_all};
 
 use super::step::StepOutput;
 use crate::Result;
+use crate::examples::Labelling;
 
 /// The most steps whose outputs wait on the device.
 const MOST_WAITING: usize = 100;
@@ -60,11 +61,16 @@ impl Readback {
 }
 
 impl StepResult {
-    pub fn count_correct(&self) -> usize {
+    pub fn count_correct(&self, labelling: &Labelling) -> usize {
         let outputs = self.logits.iter().map(Vec::len).sum::<usize>() / self.labels.len();
-        let guess =
-            |row: &[f32]| if let [only] = row { usize::from(*only > 0.0) } else { likeliest(row) };
-        let guesses = self.logits.iter().flat_map(|logits| logits.chunks(outputs)).map(guess);
-        guesses.zip(self.labels.iter()).filter(|&(guess, &label)| guess == label as usize).count()
+        let is_right = |&(row, &label): &(&[f32], &u32)| match row {
+            [only] => u32::from(*only > 0.0) == label,
+            _ if labelling.is_multi_label() => {
+                (0..outputs).all(|class| (row[class] >= 0.0) == labelling.has(label, class))
+            }
+            _ => likeliest(row) == label as usize,
+        };
+        let rows = self.logits.iter().flat_map(|logits| logits.chunks(outputs));
+        rows.zip(self.labels.iter()).filter(is_right).count()
     }
 }

@@ -3,7 +3,7 @@
 use burn::tensor::{Device, Tensor, TensorData};
 
 use super::loss::Targets;
-use crate::examples::balanced_weights;
+use crate::examples::{Labelling, balanced_weights};
 use crate::{Examples, Inputs, Recipe};
 
 impl Targets {
@@ -40,22 +40,43 @@ pub struct TargetEncoder {
     class_weights: Vec<f32>,
     smoothing: f32,
     outputs: usize,
+    labelling: Labelling,
 }
 
 impl TargetEncoder {
     pub fn new(recipe: &Recipe, train: &Examples<dyn Inputs>, outputs: usize) -> Self {
-        let class_weights = match recipe.balance_classes {
+        let class_weights = match recipe.balance_classes && !train.labelling.is_multi_label() {
             true => balanced_weights(&train.labels, train.classes),
             false => vec![1.0; train.classes],
         };
-        Self { class_weights, smoothing: recipe.label_smoothing as f32, outputs }
+        Self {
+            class_weights,
+            smoothing: recipe.label_smoothing as f32,
+            outputs,
+            labelling: train.labelling.clone(),
+        }
     }
 
     /// For some `labels` of a batch of `batch_size`. The costs of its parts add up to its mean cost.
     pub fn encode(&self, labels: &[u32], batch_size: usize, device: &Device) -> Targets {
+        if self.labelling.is_multi_label() {
+            let [y, not_y] = [true, false].map(|has| self.marks(labels, has, batch_size, device));
+            return Targets::Binary { y, not_y };
+        }
         let weights: Vec<_> =
             self.class_weights.iter().map(|weight| weight / batch_size as f32).collect();
         Targets::new(labels, &weights, self.smoothing, self.outputs, device)
+    }
+
+    /// Where each example `has` each of several classes, or else where it has not.
+    fn marks(&self, labels: &[u32], has: bool, batch_size: usize, device: &Device) -> Tensor<2> {
+        let mark = |label, class| {
+            let is_marked = f32::from(self.labelling.has(label, class) == has);
+            (is_marked * (1.0 - self.smoothing) + self.smoothing / 2.0) / batch_size as f32
+        };
+        let rows =
+            labels.iter().flat_map(|&label| (0..self.outputs).map(move |class| mark(label, class)));
+        Tensor::from_data(TensorData::new(rows.collect(), [labels.len(), self.outputs]), device)
     }
 }
 

@@ -23,7 +23,7 @@ type Voters<'a> = &'a dyn Fn(usize) -> bool;
 
 /// Walks from the usual penalty, either way, for as long as the held-out loss falls.
 pub fn walk_penalties(
-    ridge: &Ridge,
+    ridge: &mut Ridge,
     given: Option<f64>,
     watcher: Watcher,
 ) -> Result<Vec<Solution>> {

@@ -2,11 +2,13 @@
 
 use purr_models::{BackboneConfig, FeatureSet};
 use purr_pictures::Watcher;
+use rayon::prelude::*;
 
 use super::choose::{Candidate, best, nested_choices, walk_penalties};
 use super::design::{Design, Sample};
-use super::solve::{Ridge, Solution};
-use crate::calibrate::{inverse_temperature, softmax};
+use super::solve::{Ridge, Solution, places};
+use crate::calibrate::{MOST_ROWS, inverse_temperature, sigmoid, sigmoid_fit, softmax};
+use crate::examples::Labelling;
 use crate::features::Features;
 use crate::groups::Groups;
 use crate::{Evaluation, Result};
@@ -18,6 +20,7 @@ pub struct RidgeProblem<'a> {
     pub config: &'a BackboneConfig,
     pub labels: &'a [u32],
     pub classes: usize,
+    pub labelling: &'a Labelling,
     /// The pictures to learn from.
     pub groups: &'a Groups,
     pub is_balanced: bool,
@@ -27,8 +30,8 @@ pub struct RidgeProblem<'a> {
 pub struct RidgeHead {
     pub features: FeatureSet,
     pub penalty: f64,
-    /// A row for each class, on the chosen features as the backbone gives them. Softmax makes
-    /// calibrated probabilities of the result.
+    /// A row for each class, on the chosen features as the backbone gives them. The results
+    /// are calibrated logits.
     pub weight: Vec<f32>,
     pub bias: Vec<f32>,
     /// Of every training picture, by a head that did not see it.
@@ -55,7 +58,7 @@ impl RidgeProblem<'_> {
         let (chosen, solution) = best(&candidates, &|_| true);
         let mut head = self.fit(features.unwrap_or(chosen), penalty)?;
         if is_all && (&head.features, head.penalty) == (chosen, solution.penalty) {
-            let design = Design::new(self.sample(), &[]);
+            let design = Design::new(self.sample(), &[])?;
             head.held_out = calibrated(&design, &nested_choices(&candidates, self.groups)).0;
         }
         Ok(head)
@@ -63,27 +66,30 @@ impl RidgeProblem<'_> {
 
     /// With the best penalty, unless one is given.
     pub fn fit(&self, features: &FeatureSet, penalty: Option<f64>) -> Result<RidgeHead> {
-        let ridge = self.ridge(features)?;
-        let solutions = walk_penalties(&ridge, penalty, self.watcher)?;
+        let mut ridge = self.ridge(features)?;
+        let solutions = walk_penalties(&mut ridge, penalty, self.watcher)?;
         let candidate = [Candidate { features: features.clone(), solutions }];
         let (_, solution) = best(&candidate, &|_| true);
-        let (held_out, factor) = calibrated(&ridge.design, &vec![solution; solution.losses.len()]);
+        let (held_out, calibration) =
+            calibrated(&ridge.design, &vec![solution; solution.losses.len()]);
 
-        // The layer takes in the standardizing, and the temperature.
-        let (Design { columns, priors, .. }, standard) = (&ridge.design, ridge.weights(solution));
+        // The layer takes in the standardizing, and the calibration.
+        let (Design { columns, priors, .. }, standard) = (&ridge.design, ridge.weights(solution)?);
         let (mut weight, mut bias) = (Vec::new(), Vec::new());
-        for (of_class, prior) in standard.col_iter().zip(priors) {
-            let row: Vec<_> = of_class
+        for ((of_class, prior), (factor, offset)) in
+            standard.col_iter().zip(priors).zip(calibration)
+        {
+            let row = of_class
                 .iter()
                 .zip(columns)
-                .map(|(weight, (_, _, gain))| (factor * weight * gain) as f32)
-                .collect();
+                .map(|(weight, (_, _, gain))| (factor * weight * gain) as f32);
+            let row: Vec<_> = row.collect();
             let at_mean: f64 = row
                 .iter()
                 .zip(columns)
                 .map(|(&weight, (_, mean, _))| f64::from(weight) * mean)
                 .sum();
-            bias.push((factor * prior - at_mean) as f32);
+            bias.push((factor * prior + offset - at_mean) as f32);
             weight.extend(row);
         }
         Ok(RidgeHead {
@@ -106,7 +112,7 @@ impl RidgeProblem<'_> {
         let all = deepest.chain(blocks.get(..2).filter(|_| blocks.len() > 2));
         let all = all.map(|blocks| FeatureSet::with_blocks(blocks.iter().copied()));
         let candidate = |features| {
-            let solutions = walk_penalties(&self.ridge(&features)?, penalty, self.watcher)?;
+            let solutions = walk_penalties(&mut self.ridge(&features)?, penalty, self.watcher)?;
             Ok(Candidate { features, solutions })
         };
         given
@@ -117,28 +123,63 @@ impl RidgeProblem<'_> {
     }
 
     fn sample(&self) -> Sample<'_> {
-        let Self { features, labels, classes, is_balanced, .. } = *self;
-        Sample { features, labels, classes, groups: self.groups.all(), is_balanced }
+        let Self { features, labels, classes, labelling, is_balanced, .. } = *self;
+        Sample { features, labels, classes, labelling, groups: self.groups.all(), is_balanced }
     }
 
     fn ridge(&self, features: &FeatureSet) -> Result<Ridge<'_>> {
         self.watcher.check()?;
-        Ridge::new(Design::new(self.sample(), &self.config.columns_of(features)))
+        Ridge::new(Design::new(self.sample(), &self.config.columns_of(features))?)
     }
 }
 
+/// For each class, the factor and the offset that make a logit of its score.
+type Calibration = Vec<(f64, f64)>;
+
+fn calibration(design: &Design, solution: &Solution) -> Calibration {
+    let classes = design.sample.classes;
+    if !design.sample.labelling.is_multi_label() {
+        return vec![
+            (inverse_temperature(&solution.held_out, &design.labels, &design.weights), 0.0);
+            classes
+        ];
+    }
+    let of_label = |class| {
+        let rows = 0..design.labels.len().min(MOST_ROWS);
+        let answer =
+            |row| (solution.held_out[row * classes + class], design.target(row, class) > 0.0);
+        sigmoid_fit(&rows.map(answer).collect::<Vec<_>>())
+    };
+    (0..classes).into_par_iter().map(of_label).collect()
+}
+
 /// The held-out answers in the order of the examples, given whose answer each row is to have, and
-/// the factor that calibrates the last of those.
-fn calibrated(design: &Design, answerers: &[&Solution]) -> (Evaluation, f64) {
-    let (mut evaluation, mut factor, classes) = (Evaluation::default(), 1.0, design.sample.classes);
+/// the calibration of the last of those.
+fn calibrated(design: &Design, answerers: &[&Solution]) -> (Evaluation, Calibration) {
+    let Sample { labelling, classes, .. } = design.sample;
+    let (mut evaluation, mut fitted) = (Evaluation::new(labelling.clone(), classes), Vec::new());
+    let mut rows = places(design.sample.groups).flat_map(|group| {
+        let amends = design.prior_lost_without(group.clone());
+        group.map(move |row| (row, amends.clone()))
+    });
     for run in answerers.chunk_by(|a, b| std::ptr::eq(*a, *b)) {
-        factor = inverse_temperature(&run[0].held_out, &design.labels, &design.weights);
-        for row in evaluation.len()..evaluation.len() + run.len() {
-            let scores = &run[0].held_out[row * classes..][..classes];
-            evaluation.add(&softmax(scores, factor), design.labels[row]);
+        fitted = calibration(design, run[0]);
+        for (row, mut scores) in rows.by_ref().take(run.len()) {
+            scores
+                .iter_mut()
+                .zip(&run[0].held_out[row * classes..])
+                .for_each(|(sum, score)| *sum += score);
+            let alone = |(&score, (factor, offset)): (&f32, &(f64, f64))| {
+                sigmoid(factor * f64::from(score) + offset) as f32
+            };
+            let probabilities = match labelling.is_multi_label() {
+                true => scores.iter().zip(&fitted).map(alone).collect(),
+                false => softmax(&scores, fitted[0].0),
+            };
+            evaluation.add(&probabilities, design.labels[row]);
         }
     }
-    (evaluation.in_order_of(&design.examples), factor)
+    (evaluation.in_order_of(&design.examples), fitted)
 }
 
 #[cfg(test)]
@@ -168,9 +209,18 @@ mod tests {
     fn solve(features: &Features, config: &BackboneConfig, labels: &[u32]) -> RidgeHead {
         let groups = &Groups::new(&Vec::from_iter(0..labels.len() as u128), labels, 2, 0);
         let watcher = Watcher::NONE;
-        RidgeProblem { features, config, labels, classes: 2, groups, is_balanced: true, watcher }
-            .solve(None, None)
-            .unwrap()
+        RidgeProblem {
+            features,
+            config,
+            labels,
+            classes: 2,
+            labelling: &Labelling::default(),
+            groups,
+            is_balanced: true,
+            watcher,
+        }
+        .solve(None, None)
+        .unwrap()
     }
 
     #[test]
@@ -183,6 +233,17 @@ mod tests {
             let features = features(&labels, width, columns, 0.5);
             assert_eq!(solve(&features, &config, &labels).features.to_string(), expected);
         }
+    }
+
+    #[test]
+    fn labels_that_mean_nothing_score_near_chance_however_few_the_pictures() {
+        let config = BackboneKind::ResNet18.config();
+        let accuracy = |count: u32| {
+            let labels: Vec<_> = (0..2 * count).map(|index| index % 2).collect();
+            solve(&features(&labels, 512, 0..0, 0.0), &config, &labels).held_out.accuracy()
+        };
+        let mean = (8..38).map(accuracy).sum::<f64>() / 30.0;
+        assert!((0.43..0.57).contains(&mean), "{mean}");
     }
 
     #[test]
@@ -204,7 +265,8 @@ mod tests {
             };
             likeliest(&[logit(0), logit(1)])
         };
-        let found: usize = features(&[1; 100], 512, 0..32, 0.35).rows().map(answer).sum();
+        let rare = features(&[1; 100], 512, 0..32, 0.35);
+        let found: usize = (0..100).map(|index| answer(&rare.row(index).unwrap())).sum();
         assert!(found >= 25, "{found} of 100");
     }
 }

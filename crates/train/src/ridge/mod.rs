@@ -5,6 +5,7 @@
 
 mod choose;
 mod design;
+mod gram;
 mod head;
 mod solve;
 

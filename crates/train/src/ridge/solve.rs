@@ -6,21 +6,23 @@
 
 use std::ops::Range;
 
-use faer::linalg::solvers::{DenseSolveCore, Solve};
-use faer::{Mat, MatRef, Side};
+use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+use faer::linalg::solvers::Solve;
+use faer::{Accum, Mat, MatRef};
 use purr_models::in_batches;
 use purr_pictures::check_memory;
 
 use super::design::Design;
+use super::gram::Gram;
 use crate::{Error, Result};
 
 /// Rows of X that are held at a time, where there are more pictures than features.
-const ROWS_AT_ONCE: usize = 1024;
+const ROWS_AT_ONCE: usize = 512;
 
 pub struct Ridge<'a> {
     pub design: Design<'a>,
     /// `X X^T` or `X^T X`, whichever is smaller.
-    gram: Mat<f64>,
+    gram: Gram,
     /// `X^T Y`, with the second.
     moments: Option<Mat<f64>>,
 }
@@ -44,28 +46,42 @@ impl<'a> Ridge<'a> {
     pub fn new(design: Design<'a>) -> Result<Self> {
         let (rows, columns, classes) =
             (design.examples.len(), design.columns.len(), design.sample.classes);
-        let size = rows.min(columns);
+        let squares = if rows <= columns { 4 * rows + columns } else { columns + 2 * ROWS_AT_ONCE };
         check_memory(
-            8 * (4 * size * size + size * columns + 2 * rows * classes) as u64,
+            8 * (squares * rows.min(columns) + 2 * rows * classes) as u64,
             "solving the head",
         )?;
-        if rows <= columns {
-            let inputs = design.inputs(0..rows);
-            return Ok(Self { gram: inputs.transpose() * &inputs, moments: None, design });
-        }
-        let (mut gram, mut moments) = (Mat::zeros(columns, columns), Mat::zeros(columns, classes));
-        for rows in in_batches(rows, ROWS_AT_ONCE) {
-            let inputs = design.inputs(rows.clone());
-            gram += &inputs * inputs.transpose();
-            moments += &inputs * design.targets(rows);
-        }
-        Ok(Self { design, gram, moments: Some(moments) })
+        let (gram, moments) = if rows <= columns {
+            let inputs = design.inputs(0..rows)?;
+            (inputs.transpose() * &inputs, None)
+        } else {
+            let (mut gram, mut moments) =
+                (Mat::zeros(columns, columns), Mat::zeros(columns, classes));
+            for rows in in_batches(rows, ROWS_AT_ONCE) {
+                let inputs = design.inputs(rows.clone())?;
+                let (whole, threads) =
+                    (BlockStructure::Rectangular, faer::get_global_parallelism());
+                let upper = BlockStructure::TriangularUpper;
+                matmul(
+                    &mut gram,
+                    upper,
+                    Accum::Add,
+                    &inputs,
+                    whole,
+                    inputs.transpose(),
+                    whole,
+                    1.0,
+                    threads,
+                );
+                moments += &inputs * design.targets(rows);
+            }
+            (gram, Some(moments))
+        };
+        Ok(Self { design, gram: Gram::new(gram), moments })
     }
 
-    pub fn solve(&self, penalty: f64) -> Result<Solution> {
-        let mut system = self.gram.clone();
-        (0..system.nrows()).for_each(|at| system[(at, at)] += penalty);
-        let factors = system.llt(Side::Lower).map_err(|_| Error::Unsolvable { penalty })?;
+    pub fn solve(&mut self, penalty: f64) -> Result<Solution> {
+        self.gram.factor(penalty).map_err(|_| Error::Unsolvable { penalty })?;
         let groups = self.design.sample.groups;
         let mut solution = Solution {
             penalty,
@@ -76,7 +92,7 @@ impl<'a> Ridge<'a> {
 
         let Some(moments) = &self.moments else {
             // Here I - H is the inverse times the penalty, but for the intercept's part.
-            let inverse = factors.inverse();
+            let inverse = self.gram.inverse();
             solution.coefficients = &inverse * self.design.targets(0..inverse.nrows());
             let errors = &solution.coefficients * penalty;
             for rows in places(groups) {
@@ -87,15 +103,15 @@ impl<'a> Ridge<'a> {
             }
             return Ok(solution);
         };
-        solution.coefficients = factors.solve(moments);
+        solution.coefficients = self.gram.solve(moments.clone());
         for groups in in_bundles(groups) {
             let first = solution.losses.len();
             let rows = first..first + groups.iter().map(Vec::len).sum::<usize>();
-            let mut inputs = self.design.inputs(rows.clone());
+            let mut inputs = self.design.inputs(rows.clone())?;
             let errors =
                 self.design.targets(rows.clone()) - inputs.transpose() * &solution.coefficients;
             // Afterwards, H is the products of these columns.
-            factors.L().solve_lower_triangular_in_place(&mut inputs);
+            self.gram.whiten(&mut inputs);
             let inputs = faer::concat![[inputs], [self.design.intercept(rows)]];
             for rows in places(groups) {
                 let errors = without(inputs.get(.., rows.clone()), errors.get(rows, ..));
@@ -106,21 +122,21 @@ impl<'a> Ridge<'a> {
     }
 
     /// `[columns, classes]`, on the standardized features.
-    pub fn weights(&self, solution: &Solution) -> Mat<f64> {
-        match self.moments {
+    pub fn weights(&self, solution: &Solution) -> Result<Mat<f64>> {
+        Ok(match self.moments {
             Some(_) => solution.coefficients.clone(),
-            None => self.design.inputs(0..self.gram.nrows()) * &solution.coefficients,
-        }
+            None => self.design.inputs(0..self.design.examples.len())? * &solution.coefficients,
+        })
     }
 
     /// Adds the next group, given its held-out `errors`.
     fn record(&self, errors: Mat<f64>, solution: &mut Solution) {
-        let (Design { weights, labels, .. }, first) = (&self.design, solution.losses.len());
+        let (weights, first) = (&self.design.weights, solution.losses.len());
         let root = |row: usize| weights[first + row].sqrt();
         for (row, errors) in errors.row_iter().enumerate() {
             solution.losses.push(errors.squared_norm_l2());
             let score = |(class, error): (usize, &f64)| {
-                (f64::from(labels[first + row] as usize == class) - error / root(row)) as f32
+                (self.design.target(first + row, class) - error / root(row)) as f32
             };
             solution.held_out.extend(errors.iter().enumerate().map(score));
         }
@@ -155,7 +171,7 @@ fn in_bundles(groups: &[Vec<usize>]) -> impl Iterator<Item = &[Vec<usize>]> {
 }
 
 /// The rows of each group, counted from the first of them.
-fn places(groups: &[Vec<usize>]) -> impl Iterator<Item = Range<usize>> {
+pub fn places(groups: &[Vec<usize>]) -> impl Iterator<Item = Range<usize>> {
     groups.iter().scan(0, |end, group| {
         *end += group.len();
         Some(*end - group.len()..*end)
@@ -174,7 +190,7 @@ mod tests {
     /// Really fits without each group, by the normal equations with a column of ones.
     fn by_refitting(design: &Design, penalty: f64) -> Vec<f64> {
         let (rows, columns) = (design.examples.len(), design.columns.len());
-        let inputs = design.inputs(0..rows);
+        let inputs = design.inputs(0..rows).unwrap();
         let x = Mat::from_fn(rows, columns + 1, |row, at| {
             if at < columns { inputs[(at, row)] / design.weights[row].sqrt() } else { 1.0 }
         });
@@ -213,11 +229,13 @@ mod tests {
                 features,
                 labels: &labels,
                 classes,
+                labelling: &Default::default(),
                 groups: &groups,
                 is_balanced: rng.random(),
             };
 
-            let ridge = Ridge::new(Design::new(sample, &[0..2, 3..width])).unwrap();
+            let mut ridge = Ridge::new(Design::new(sample, &[0..2, 3..width]).unwrap()).unwrap();
+            ridge.solve(7.0).unwrap();
             let (found, expected) =
                 (ridge.solve(0.3).unwrap().held_out, by_refitting(&ridge.design, 0.3));
             assert_eq!(found.len(), expected.len());

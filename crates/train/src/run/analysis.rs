@@ -6,6 +6,7 @@ use purr_pictures::{Pictures, Pixels};
 use purr_report::{Analysis, MISTAKES_LISTED, MISTAKES_PICTURED, MISTAKES_SHOWN, Mistake, Picture};
 
 use crate::evaluation::Outcome;
+use crate::examples::name_of;
 use crate::{Evaluation, Result};
 
 /// In each of these, `pictures` are those that were answered, in the same order.
@@ -34,8 +35,11 @@ impl Evaluation {
         classifier: &Classifier,
     ) -> Result<Analysis> {
         let classes: Vec<_> = score.per_class.keys().cloned().collect();
-        let mut confusion = vec![vec![0; classes.len()]; classes.len()];
-        self.outcomes().for_each(|outcome| confusion[outcome.truth][outcome.guess] += 1);
+        let side = if self.is_multi_label() { 0 } else { classes.len() };
+        let mut confusion = vec![vec![0; side]; side];
+        for outcome in self.outcomes().filter(|_| side > 0) {
+            confusion[outcome.truth[0] as usize][outcome.verdict().0] += 1;
+        }
         let mistakes = self.mistakes(pictures, classifier)?;
         Ok(Analysis { split: split.into(), classes, score: score.clone(), confusion, mistakes })
     }
@@ -43,15 +47,15 @@ impl Evaluation {
     fn mistakes(&self, pictures: &Pictures, classifier: &Classifier) -> Result<Vec<Mistake>> {
         let mut wrong: Vec<_> =
             self.outcomes().enumerate().filter(|one| !one.1.is_right()).collect();
-        wrong.sort_by(|(_, a), (_, b)| b.confidence().total_cmp(&a.confidence()));
+        wrong.sort_by(|(_, a), (_, b)| b.verdict().1.total_cmp(&a.verdict().1));
         wrong.truncate(MISTAKES_LISTED);
         let mistake = |&(index, outcome): &(usize, Outcome)| Mistake {
             picture: None,
             heat: None,
             name: pictures.name(index),
-            truth: outcome.truth,
-            predicted: outcome.guess,
-            probability: outcome.confidence(),
+            truth: name_of(outcome.truth, classifier.classes()),
+            predicted: name_of(&outcome.guess(), classifier.classes()),
+            probability: outcome.verdict().1,
         };
         let mut mistakes: Vec<_> = wrong.iter().map(mistake).collect();
 
@@ -62,11 +66,14 @@ impl Evaluation {
             !matches!(classifier.architecture(), Architecture::Logistic | Architecture::Softmax)
                 && !seen.pixels.shape.is_table_row();
         // A file may have gone since it was classified.
-        for (at, mistake) in seen.readable(&mut mistakes[..pictured.len()]).into_iter().enumerate()
+        for (at, (mistake, (_, outcome))) in seen
+            .readable(mistakes.iter_mut().zip(&wrong).take(pictured.len()))
+            .into_iter()
+            .enumerate()
         {
             mistake.picture = Some(picture_of(&seen.pixels, at));
             if has_heat && at < MISTAKES_SHOWN {
-                let heat = classifier.heat_map(&seen.pixels.select(&[at]), mistake.predicted)?;
+                let heat = classifier.heat_map(&seen.pixels.select(&[at]), outcome.verdict().0)?;
                 mistake.heat = Some(heat.cells);
             }
         }

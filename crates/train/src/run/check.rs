@@ -15,6 +15,7 @@ use super::suspects::suspects;
 use super::warnings::Warnings;
 use super::{Request, picture_of};
 use crate::copies::CopyFinder;
+use crate::examples::name_of;
 use crate::familiar::KnownPictures;
 use crate::features::Features;
 use crate::groups::Groups;
@@ -54,30 +55,39 @@ pub fn check(request: &Request, observer: &dyn Observer) -> Result<Checked> {
         fingerprints.extend(labelled.fingerprints);
         tables.push(inputs);
     }
-    let (features, labels) = (&Features::joined(tables), &labels[..]);
+    let (features, labels) = (&Features::joined(tables)?, &labels[..]);
+    let (labelling, strata) = (&data.labelling, &data.labelling.strata(labels));
 
     let (mut keys, mut warnings) = (fingerprints.clone(), Warnings::new(observer));
     let (held_out, familiar) = observer.watch(|watcher| {
         (watcher.progress)(TASK, 0, 0);
         if recipe.near_copies && can_tell_near_copies(&first) {
             let firsts =
-                CopyFinder::new(&features.looks(&first)?, &fingerprints).firsts(watcher)?;
+                CopyFinder::new(&features.looks(&first)?, &fingerprints)?.firsts(watcher)?;
             keys = firsts.into_iter().map(|first| fingerprints[first]).collect();
-            part_vast_groups(&mut keys, &fingerprints, labels, classes, &mut warnings);
+            part_vast_groups(&mut keys, &fingerprints, strata, classes, &mut warnings);
         }
         let (classes, pooled) = (classes.len(), config.pooled_count());
-        let groups = &Groups::new(&keys, labels, classes, recipe.seed);
-        let problem =
-            RidgeProblem { features, config, labels, classes, groups, is_balanced: true, watcher };
+        let groups = &Groups::new(&keys, strata, classes, recipe.seed);
+        let problem = RidgeProblem {
+            features,
+            config,
+            labels,
+            classes,
+            labelling,
+            groups,
+            is_balanced: true,
+            watcher,
+        };
         let held_out = problem.solve(recipe.features.as_ref(), recipe.penalty)?.held_out;
-        let known = KnownPictures { features, pooled, labels, classes };
+        let known = KnownPictures { features, pooled, labels: strata, classes };
         let familiar = known.learn(groups, &request.processor.device)?;
         (watcher.progress)(TASK, 1, 1);
         Result::Ok((held_out, familiar))
     })?;
 
     let name = |index: usize| places[index].0.clone();
-    let label = |index: usize| classes[labels[index] as usize].clone();
+    let label = |index: usize| name_of(labelling.classes_of(&labels[index]), classes);
     let mut copies = groups_of_copies(&keys);
     let distinct = copies.len();
     copies.retain(|group| group.len() > 1);
@@ -90,8 +100,8 @@ pub fn check(request: &Request, observer: &dyn Observer) -> Result<Checked> {
     let suspect_labels = suspects(&held_out).into_iter().map(|(index, outcome)| Suspect {
         path: name(index),
         label: label(index),
-        suggested: classes[outcome.guess].clone(),
-        probability: outcome.confidence(),
+        suggested: name_of(&outcome.guess(), classes),
+        probability: outcome.verdict().1,
     });
     let labelled = |&index: &usize| LabelledPath { path: name(index), label: label(index) };
     let findings = Findings {

@@ -5,18 +5,19 @@ use std::time::Instant;
 use purr_data::{Dataset, groups_of_copies, named_set};
 use purr_metrics::Doubts;
 use purr_models::{Architecture, BackboneConfig};
-use purr_pictures::{Framing, Pictures, Preparation, Shape, Watcher};
+use purr_pictures::{Framing, Pictures, Preparation, Shape, Watcher, check_memory};
 
 use super::Request;
 use super::frozen::Frozen;
 use super::grouping::{Recognisable, conflicts, find_copies};
 use super::labelled::{Labelled, check_classes, labelled_splits};
-use super::read::{Part, Select, Unreadable, hold_out, read_splits};
+use super::read::{Part, Select, Unreadable, hold_out, read_splits, store};
 use super::recall::class_of;
 use super::splits::Splits;
 use super::warnings::{Warnings, some_of};
+use crate::examples::{Labelling, StoredPixels};
 use crate::features::{Extractor, Features};
-use crate::{Event, Observer, PictureFit, Recipe, Result, ScaledPixels, class_counts};
+use crate::{Event, Observer, PictureFit, Recipe, Result, ScaledPixels};
 
 /// The share of the shorter side that a crop keeps: that on which most backbones are published.
 const CROP: Framing = Framing::Crop { kept: 0.875 };
@@ -26,6 +27,7 @@ const LARGEST_KEPT_SIDE: usize = 128;
 
 pub struct RunData {
     pub classes: Vec<String>,
+    pub labelling: Labelling,
     pub preparation: Preparation,
     pub seen: Seen,
     pub warnings: Vec<String>,
@@ -40,6 +42,7 @@ pub struct RunData {
 #[allow(clippy::large_enum_variant)]
 pub enum Seen {
     Pixels(Splits<Part<ScaledPixels>>),
+    Stored(Splits<Part<StoredPixels>>),
     Features(Splits<Part<Features>>, Frozen),
 }
 
@@ -54,8 +57,10 @@ impl RunData {
     ) -> Result<Self> {
         let (name, mut warnings) = (&request.data.name, Warnings::new(observer));
         dataset.warnings.iter().for_each(|warning| warnings.add(warning));
+        observer.on(Event::Working { what: "Reading the files", done: 0, total: 0 });
         let labelled =
             labelled_splits(name, &dataset, recipe.has_held_out_answers(), &mut warnings)?;
+        observer.on(Event::Working { what: "Reading the files", done: 1, total: 1 });
         // Before the features, which may take minutes.
         if let Some(recall) = &recipe.recall {
             class_of(recall, name, &dataset.classes)?;
@@ -65,6 +70,7 @@ impl RunData {
         if let Some(description) = rendering.and_then(|rendering| rendering.description()) {
             observer.on(Event::Surveyed(&description));
         }
+        let labelling = labelled.train.labelling.clone();
         let (classes, doubts) = (&dataset.classes, Doubts::default());
         let mut reader = Reader { name, classes, labelled, recipe, warnings, doubts };
 
@@ -89,6 +95,11 @@ impl RunData {
                 _ => {
                     let own = preparation_for(name, &reader.labelled.train.pictures, recipe);
                     let preparation = Preparation { rendering, ..own };
+                    if !fits_in_memory(&reader.labelled, &preparation) {
+                        let parts = reader
+                            .read(watcher, |all| store(&all.pictures, preparation, watcher))?;
+                        return Ok((Seen::Stored(parts), preparation, 0.0));
+                    }
                     let parts = reader.read(watcher, |all| {
                         let prepared = all.pictures.prepare_or_stop(&preparation, watcher)?;
                         let divisor = preparation.scale.divisor();
@@ -101,6 +112,7 @@ impl RunData {
         let load_seconds = started.elapsed().as_secs_f64() - feature_seconds;
         Ok(Self {
             classes: dataset.classes,
+            labelling,
             preparation,
             seen,
             warnings,
@@ -113,7 +125,7 @@ impl RunData {
 
     pub fn backbone_config(&self) -> Option<&BackboneConfig> {
         match &self.seen {
-            Seen::Pixels(_) => None,
+            Seen::Pixels(_) | Seen::Stored(_) => None,
             Seen::Features(_, frozen) => Some(frozen.backbone.config()),
         }
     }
@@ -136,8 +148,8 @@ impl Reader<'_> {
     ) -> Result<Splits<Part<I>>> {
         let Self { classes, recipe, .. } = *self;
         let mut parts = read_splits(&self.labelled, &mut self.warnings, read)?;
-        check_classes(self.name, &parts.train.labelled.labels, classes)?;
-        self.warn_of_small_classes(&parts.train.labelled.labels, parts.validation.is_none());
+        check_classes(self.name, &parts.train.labelled, classes)?;
+        self.warn_of_small_classes(&parts.train.labelled, parts.validation.is_none());
         find_copies(&mut parts, classes, recipe.near_copies, &mut self.warnings, watcher)?;
         let Labelled { labels, group_keys, .. } = &parts.train.labelled;
         self.doubts = Doubts {
@@ -151,8 +163,8 @@ impl Reader<'_> {
         Ok(parts)
     }
 
-    fn warn_of_small_classes(&mut self, labels: &[u32], lacks_validation: bool) {
-        let counts = class_counts(labels, self.classes.len());
+    fn warn_of_small_classes(&mut self, train: &Labelled, lacks_validation: bool) {
+        let counts = train.class_counts(self.classes.len());
         let [empty, lone] = [0, 1].map(|size| {
             let classes = self.classes.iter().zip(&counts).filter(|&(_, &count)| count == size);
             some_of(&classes.map(|(class, _)| format!("\"{class}\"")).collect::<Vec<_>>())
@@ -169,6 +181,14 @@ impl Reader<'_> {
             ));
         }
     }
+}
+
+/// Holding some out copies the prepared pictures, and training needs room too. Arrays are there already.
+fn fits_in_memory(splits: &Splits<Labelled>, how: &Preparation) -> bool {
+    let all = splits.map(|split| split.pictures.clone());
+    let has_array = all.clone().into_all().any(|pictures| pictures.shape().is_some());
+    let bytes: usize = all.into_all().map(|pictures| pictures.len() * how.shape.len()).sum();
+    has_array || check_memory(3 * bytes as u64, "").is_ok()
 }
 
 fn preparation_for(data: &str, pictures: &Pictures, recipe: &Recipe) -> Preparation {

@@ -22,8 +22,11 @@ pub fn train(
     backbone: &Backbone,
 ) -> Result<Trained> {
     let (standardizer, classes) =
-        (Standardizer::of(&parts.train.inputs, recipe.intercept), trainer.data.classes.len());
-    let examples = parts.map(|part| part.examples(classes, standardizer.apply(&part.inputs)));
+        (Standardizer::of(&parts.train.inputs, recipe.intercept)?, trainer.data.classes.len());
+    let standardized = |part: &Part<Features>| {
+        Result::Ok(part.examples(classes, standardizer.apply(&part.inputs)?))
+    };
+    let examples = parts.try_map(standardized)?;
     let recipe = recipe.completed(&examples.train)?;
     let layers = trainer.start(&recipe, examples.train.len())?;
 
@@ -51,10 +54,8 @@ pub fn train(
     if unaugmented.cross_validate {
         let groups = parts.train.labelled.groups(classes, unaugmented.seed);
         let learn = |groups: &Groups, asked: &[usize]| {
-            let [train, asked] = [&groups.pictures(), asked].map(|indices| {
-                let part = parts.train.select(indices);
-                part.examples(classes, standardizer.apply(&part.inputs))
-            });
+            let train = standardized(&parts.train.select(&groups.pictures()))?;
+            let asked = standardized(&parts.train.select(asked))?;
             let (recipe, observer) =
                 (&Recipe { patience: 0, ..unaugmented.clone() }, &Unheard(trainer.observer));
             let lesson =

@@ -133,7 +133,11 @@ impl Tuner<'_> {
             })?;
             match unreadable.into_iter().next() {
                 Some((_, gone)) => Err(Error::from(gone)),
-                None if !inputs.values.iter().all(|value| value.is_finite()) => {
+                None if !inputs
+                    .rows()
+                    .flatten()
+                    .all(|row| row.iter().all(|value| value.is_finite())) =>
+                {
                     Err(Error::diverged(steps, self.recipe.learning_rate))
                 }
                 None => Ok(Part { labelled: labelled.clone(), inputs }),

@@ -7,12 +7,12 @@ use super::read::Part;
 use super::splits::Splits;
 use super::trainer::{Method, Trained, Trainer};
 use crate::span::{self, fit_in_span};
-use crate::{CheckpointFile, Recipe, Result, ScaledPixels, fit};
+use crate::{CheckpointFile, Inputs, Recipe, Result, fit};
 
 pub fn train(
     trainer: Trainer,
     recipe: &Recipe,
-    parts: &Splits<Part<ScaledPixels>>,
+    parts: &Splits<Part<impl Inputs + Clone + 'static>>,
 ) -> Result<Trained> {
     let examples = parts.map(|part| part.examples(trainer.data.classes.len(), part.inputs.clone()));
     let mut recipe = recipe.completed(&examples.train)?;

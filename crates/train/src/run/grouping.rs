@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use purr_data::groups_of_copies;
-use purr_pictures::{Shape, Watcher};
+use purr_pictures::{Pixels, Shape, Watcher};
 
 use super::labelled::Labelled;
 use super::read::Part;
@@ -11,7 +11,7 @@ use super::splits::Splits;
 use super::warnings::{Warnings, some_of};
 use crate::copies::{CopyFinder, Looks, Thumbnails};
 use crate::features::Features;
-use crate::{Result, ScaledPixels, class_counts};
+use crate::{InputShape, Inputs, Result, class_counts};
 
 /// A group with more of a class than this cannot be held out, since too little would be left.
 const MOST_OF_A_CLASS: f64 = 0.8;
@@ -30,11 +30,15 @@ impl Recognisable for Features {
     }
 }
 
-impl Recognisable for ScaledPixels {
+impl<I: Inputs> Recognisable for I {
     fn looks(&self, labelled: &Labelled) -> Result<Looks<'_>> {
-        let thumbnails = match fills_a_thumbnail(self.pixels.shape) {
-            true => Thumbnails::of(&self.pixels)?,
-            false => Thumbnails::from_pictures(&labelled.pictures)?,
+        let thumbnails = match self.shape() {
+            InputShape::Picture(shape) if fills_a_thumbnail(shape) => {
+                Thumbnails::of(labelled.labels.len(), |some| {
+                    Ok(Pixels { shape, values: self.read(some)? })
+                })?
+            }
+            _ => Thumbnails::from_pictures(&labelled.pictures)?,
         };
         Ok(Looks { thumbnails, features: None })
     }
@@ -61,10 +65,10 @@ pub fn find_copies<I: Recognisable>(
     let Splits { train: Part { labelled: train, inputs }, validation, test } = parts;
     let mut near = None;
     if near_too && can_tell_near_copies(train) {
-        let finder = CopyFinder::new(&inputs.looks(train)?, &train.fingerprints);
+        let finder = CopyFinder::new(&inputs.looks(train)?, &train.fingerprints)?;
         let firsts = finder.firsts(watcher)?;
         train.group_keys = firsts.into_iter().map(|first| train.fingerprints[first]).collect();
-        let (labels, fingerprints) = (&train.labels, &train.fingerprints);
+        let (labels, fingerprints) = (&train.strata(), &train.fingerprints);
         let parted =
             part_vast_groups(&mut train.group_keys, fingerprints, labels, classes, warnings);
         near = Some((finder, parted));

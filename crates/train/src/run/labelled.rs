@@ -6,9 +6,9 @@ use purr_pictures::pixels::select_rows;
 
 use super::splits::Splits;
 use super::warnings::Warnings;
-use crate::examples::labels_of;
+use crate::examples::{Labelling, labelling_of, labels_of};
 use crate::groups::Groups;
-use crate::{DataProblem, Error, Result, class_counts};
+use crate::{DataProblem, Error, Result};
 
 /// A report has a cell for every pair of classes.
 const MOST_CLASSES: usize = 5000;
@@ -17,6 +17,7 @@ const MOST_CLASSES: usize = 5000;
 pub struct Labelled {
     pub pictures: Pictures,
     pub labels: Vec<u32>,
+    pub labelling: Labelling,
     /// Equal for identical pictures.
     pub fingerprints: Vec<u128>,
     /// Equal for pictures that are held out together: at first the identical, later the near-copies.
@@ -26,20 +27,37 @@ pub struct Labelled {
 }
 
 impl Labelled {
-    fn of(split: &Split) -> Result<Self> {
-        let (labels, pictures) = (labels_of(split)?.to_vec(), split.pictures.clone());
+    fn of(split: &Split, labelling: &Labelling) -> Result<Self> {
+        let (labels, pictures) = (labels_of(split, labelling)?, split.pictures.clone());
         let (fingerprints, is_copy) = (pictures.fingerprints(), vec![false; labels.len()]);
-        Ok(Self { group_keys: fingerprints.clone(), fingerprints, is_copy, pictures, labels })
+        Ok(Self {
+            group_keys: fingerprints.clone(),
+            fingerprints,
+            is_copy,
+            pictures,
+            labels,
+            labelling: labelling.clone(),
+        })
     }
 
     pub fn groups(&self, classes: usize, seed: u64) -> Groups {
-        Groups::new(&self.group_keys, &self.labels, classes, seed)
+        Groups::new(&self.group_keys, &self.strata(), classes, seed)
+    }
+
+    /// One class for each picture, by which to share them out.
+    pub fn strata(&self) -> Vec<u32> {
+        self.labelling.strata(&self.labels)
+    }
+
+    pub fn class_counts(&self, classes: usize) -> Vec<usize> {
+        self.labelling.class_counts(&self.labels, classes)
     }
 
     pub fn select(&self, indices: &[usize]) -> Self {
         Self {
             pictures: self.pictures.select(indices),
             labels: select_rows(&self.labels, 1, indices),
+            labelling: self.labelling.clone(),
             fingerprints: select_rows(&self.fingerprints, 1, indices),
             group_keys: select_rows(&self.group_keys, 1, indices),
             is_copy: select_rows(&self.is_copy, 1, indices),
@@ -54,17 +72,19 @@ pub fn labelled_splits(
     validates: bool,
     warnings: &mut Warnings,
 ) -> Result<Splits<Labelled>> {
-    let train = Labelled::of(training_split(name, dataset)?)?;
-    check_classes(name, &train.labels, &dataset.classes)?;
+    let all = [&dataset.train, &dataset.validation, &dataset.test];
+    let labelling = &labelling_of(all.into_iter().flatten());
+    let train = Labelled::of(training_split(name, dataset)?, labelling)?;
+    check_classes(name, &train, &dataset.classes)?;
     let mut held_out = |split: Option<&Split>| match split {
-        Some(split) if split.labels.is_none() => {
+        Some(split) if !split.is_labelled() => {
             let origin = split.pictures.origin();
             warnings.add(format!(
                 "{origin} has no labels, so it is not scored; the model can label it"
             ));
             Ok(None)
         }
-        _ => split.map(Labelled::of).transpose(),
+        _ => split.map(|split| Labelled::of(split, labelling)).transpose(),
     };
     let validation = held_out(dataset.validation.as_ref().filter(|_| validates))?;
     Ok(Splits { train, validation, test: held_out(dataset.test.as_ref())? })
@@ -74,8 +94,8 @@ pub fn training_split<'a>(name: &str, dataset: &'a Dataset) -> Result<&'a Split>
     dataset.train.as_ref().ok_or_else(|| Error::unusable(name, DataProblem::OnlyHeldOut))
 }
 
-pub fn check_classes(name: &str, labels: &[u32], classes: &[String]) -> Result<()> {
-    let counts = class_counts(labels, classes.len());
+pub fn check_classes(name: &str, train: &Labelled, classes: &[String]) -> Result<()> {
+    let counts = train.class_counts(classes.len());
     let present: Vec<_> = classes.iter().zip(counts).filter(|&(_, count)| count > 0).collect();
     let problem = match present[..] {
         [] => DataProblem::NoExamples,

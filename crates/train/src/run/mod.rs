@@ -128,6 +128,7 @@ fn run_in(
     let trainer = Trainer { data, folder, processor: &request.processor, observer };
     let mut trained = match &data.seen {
         Seen::Pixels(parts) => from_scratch::train(trainer, recipe, parts)?,
+        Seen::Stored(parts) => from_scratch::train(trainer, recipe, parts)?,
         Seen::Features(parts, frozen) => {
             let recipe = &recipe.completed_for(&frozen.pretrained.name, &frozen.pretrained.config);
             let trained = match recipe.head {
@@ -140,6 +141,7 @@ fn run_in(
         }
     };
     calibration::calibrate(&mut trained);
+    calibration::choose_thresholds(&mut trained);
     recall::reach_recall(&mut trained, &request.data.name, &data.classes)?;
     results::write(folder, request, data, trained)
 }

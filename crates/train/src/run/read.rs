@@ -2,9 +2,13 @@
 
 use purr_data::stratified_split;
 
+use purr_models::in_batches;
+use purr_pictures::{Pictures, Preparation, Watcher};
+
 use super::labelled::Labelled;
 use super::splits::Splits;
 use super::warnings::Warnings;
+use crate::examples::{StoredPixels, TableDraft};
 use crate::features::Features;
 use crate::{Examples, Result, ScaledPixels};
 
@@ -29,6 +33,12 @@ impl Select for ScaledPixels {
     }
 }
 
+impl Select for StoredPixels {
+    fn select(&self, indices: &[usize]) -> Self {
+        Self { table: self.table.select(indices), ..*self }
+    }
+}
+
 impl Select for Features {
     fn select(&self, indices: &[usize]) -> Self {
         Features::select(self, indices)
@@ -44,8 +54,34 @@ impl<I: Select> Select for Part<I> {
 impl<I> Part<I> {
     /// Its labels, with these `inputs`.
     pub fn examples<J>(&self, classes: usize, inputs: J) -> Examples<J> {
-        Examples { labels: self.labelled.labels.clone(), classes, inputs }
+        Examples {
+            labels: self.labelled.labels.clone(),
+            classes,
+            labelling: self.labelled.labelling.clone(),
+            inputs,
+        }
     }
+}
+
+/// Prepares picture files a few at a time, into a temporary file.
+pub fn store(
+    pictures: &Pictures,
+    how: Preparation,
+    watcher: Watcher,
+) -> Result<(StoredPixels, Unreadable)> {
+    const BYTES_AT_ONCE: usize = 16 << 20;
+    let (count, size) = (pictures.len(), how.shape.len());
+    let (mut table, mut skipped) = (TableDraft::new(count, size)?, Unreadable::new());
+    for some in in_batches(count, (BYTES_AT_ONCE / size).max(1)) {
+        (watcher.progress)("Preparing pictures", some.start as u64, count as u64);
+        let quiet = Watcher { progress: &|_, _, _| (), ..watcher };
+        let prepared =
+            pictures.select(&Vec::from_iter(some.clone())).prepare_or_stop(&how, quiet)?;
+        table.write(some.start - skipped.len(), prepared.pixels.values.as_bytes())?;
+        skipped.extend(prepared.skipped.into_iter().map(|(at, error)| (some.start + at, error)));
+    }
+    (watcher.progress)("Preparing pictures", 1, 1);
+    Ok((StoredPixels { table: table.finish(0..count - skipped.len()), preparation: how }, skipped))
 }
 
 /// Has `read` read every split, and leaves out the pictures that it could not.
@@ -80,8 +116,8 @@ pub fn hold_out<I: Select>(
     if parts.validation.is_some() || share == 0.0 {
         return;
     }
-    let Labelled { labels, group_keys, .. } = &parts.train.labelled;
-    let (kept, held_out) = stratified_split(labels, group_keys, share, seed);
+    let train = &parts.train.labelled;
+    let (kept, held_out) = stratified_split(&train.strata(), &train.group_keys, share, seed);
     if held_out.is_empty() {
         return warnings.add("there are too few examples to hold any out for validation");
     }

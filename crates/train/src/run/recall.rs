@@ -1,12 +1,14 @@
 //! Making a model find as much of one class as was asked.
 //!
-//! The threshold goes into the head's bias. So the likeliest class is still the answer, in every
+//! Where a picture has one class, the threshold goes into the head's bias. So the likeliest class is still the answer, in every
 //! interface and in an export, and no caller can forget to apply it.
 
 use purr_metrics::RecallThreshold;
 
 use super::trainer::Trained;
 use super::warnings::some_of;
+use crate::calibrate::sigmoid;
+use crate::evaluation::logit;
 use crate::{DataProblem, Error, Evaluation, Recall, Result};
 
 /// Lifts the last picture that must be found clear of rounding.
@@ -22,22 +24,28 @@ pub fn reach_recall(trained: &mut Trained, data: &str, classes: &[String]) -> Re
         return Ok(());
     };
     let class = class_of(&recall, data, classes)?;
-    let held_out = trained.evaluations.validation.clone().unwrap_or_default();
-    let own = held_out.outcomes().filter(|outcome| outcome.truth == class);
+    let none_held_out = || Error::unusable(data, DataProblem::NoneHeldOut(recall.class.clone()));
+    let held_out = trained.evaluations.validation.clone().ok_or_else(none_held_out)?;
+    let own = held_out.outcomes().filter(|outcome| outcome.has(class));
     let leads: Vec<_> = own.map(|outcome| outcome.lead_of(class)).collect();
-    let pictures = leads.len();
-    let shift = shift_for(leads, recall.share)
-        .ok_or_else(|| Error::unusable(data, DataProblem::NoneHeldOut(recall.class.clone())))?;
+    let (pictures, mut thresholds) = (leads.len(), held_out.thresholds.clone());
+    let shift = shift_for(leads, recall.share).ok_or_else(none_held_out)?;
 
-    let favour = |logits: &mut [f32]| logits[class] += shift;
-    trained.fitted.model.head.favour(class, shift);
-    trained.change_logits(favour);
+    let threshold = sigmoid((logit(thresholds[class]) - shift).into());
+    if held_out.is_multi_label() {
+        thresholds[class] = threshold as f32;
+        trained.set_thresholds(&thresholds);
+    } else {
+        trained.fitted.model.head.favour(class, shift);
+        trained.change_logits(|logits| logits[class] += shift);
+    }
+    let after = trained.evaluations.validation.as_ref().unwrap_or(&held_out);
     let [(found_before, false_alarms_before), (found, false_alarms)] =
-        [&held_out, &held_out.with_logits(favour)].map(|answers| hits_and_alarms(answers, class));
+        [&held_out, after].map(|answers| hits_and_alarms(answers, class));
     trained.method.recall = Some(RecallThreshold {
         class: recall.class,
         wanted: recall.share,
-        threshold: 1.0 / (1.0 + f64::from(shift).exp()),
+        threshold,
         pictures,
         found,
         found_before,
@@ -60,8 +68,9 @@ fn shift_for(mut leads: Vec<f32>, share: f64) -> Option<f32> {
 }
 
 fn hits_and_alarms(answers: &Evaluation, class: usize) -> (usize, usize) {
-    let answered = || answers.outcomes().filter(|outcome| outcome.guess == class);
-    let hits = answered().filter(|outcome| outcome.is_right()).count();
+    let answered =
+        || answers.outcomes().filter(|outcome| outcome.guess().contains(&(class as u32)));
+    let hits = answered().filter(|outcome| outcome.has(class)).count();
     (hits, answered().count() - hits)
 }
 

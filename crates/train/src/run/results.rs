@@ -13,6 +13,7 @@ use super::seen::SeenPictures;
 use super::splits::Splits;
 use super::suspects::suspects;
 use super::trainer::Trained;
+use crate::examples::name_of;
 use crate::familiar::{Familiar, KnownPictures};
 use crate::{Evaluation, Result};
 
@@ -36,10 +37,12 @@ pub fn write(
         ..data.doubts
     };
     let Trained { recipe, layers, fitted, evaluations, labelled, method, seconds, .. } = trained;
+    let thresholds = data.labelling.is_multi_label().then(|| evaluations.train.thresholds.clone());
     let scores = scores(&evaluations, &labelled, classes);
     let classifier =
         Classifier::new(recipe.model.clone(), &fitted.model, classes.clone(), data.preparation)
-            .with_familiarity(familiar.map(|familiar| familiar.familiarity));
+            .with_familiarity(familiar.map(|familiar| familiar.familiarity))
+            .with_thresholds(thresholds.clone());
     classifier.save(folder.path().join(MODEL_FILE))?;
     SeenPictures::write(folder.path(), &labelled)?;
     if let Some((answers, pictures)) =
@@ -69,6 +72,7 @@ pub fn write(
         history: fitted.history,
         label_smoothing: recipe.label_smoothing,
         recall: method.recall,
+        thresholds,
         doubts: Some(doubts),
         span: method.span,
         head: method.head,
@@ -102,7 +106,7 @@ fn familiar(trained: &Trained, request: &Request, data: &RunData) -> Result<Opti
         return Ok(None);
     };
     let (train, classes) = (&trained.labelled.train, data.classes.len());
-    KnownPictures { features, pooled: config.pooled_count(), labels: &train.labels, classes }
+    KnownPictures { features, pooled: config.pooled_count(), labels: &train.strata(), classes }
         .learn(&train.groups(classes, trained.recipe.seed), &request.processor.device)
 }
 
@@ -131,9 +135,9 @@ fn held_out_table(answers: &Evaluation, split: &Labelled, classes: &[String]) ->
     }
     let rows = answers.outcomes().enumerate().map(|(index, outcome)| HeldOutAnswer {
         path: split.pictures.name(index),
-        label: &classes[outcome.truth],
-        predicted: &classes[outcome.guess],
-        probability: outcome.confidence(),
+        label: name_of(outcome.truth, classes),
+        predicted: name_of(&outcome.guess(), classes),
+        probability: outcome.verdict().1,
         group: groups[index],
     });
     Ok(purr_report::held_out_csv(rows)?)
@@ -142,8 +146,8 @@ fn held_out_table(answers: &Evaluation, split: &Labelled, classes: &[String]) ->
 /// A linear model's weights have the shape of a picture. Other models' are not drawn.
 fn linear_weights(classifier: &Classifier) -> Result<Vec<Weights>> {
     let first_class = match classifier.architecture() {
-        Architecture::Logistic => 1,
-        Architecture::Softmax => 0,
+        Architecture::Logistic if classifier.thresholds().is_none() => 1,
+        Architecture::Logistic | Architecture::Softmax => 0,
         _ => return Ok(Vec::new()),
     };
     let shape = classifier.preparation().shape;

@@ -1,12 +1,15 @@
 //! Scoring a saved model on any labelled data.
 
-use purr_data::Pictures;
-use purr_models::Classifier;
+use std::collections::BTreeMap;
+
+use purr_data::{Dataset, Pictures, Split};
+use purr_metrics::UnknownClass;
+use purr_models::{Classifier, likeliest};
 use purr_report::{Analysis, Score};
 
-use super::warnings::Warnings;
+use super::warnings::{Warnings, some_of};
 use super::{SeenPictures, Source};
-use crate::examples::labels_of;
+use crate::examples::{Labelling, classes_of_each, labels_of, name_of};
 use crate::{DataProblem, Error, Evaluation, Observer, Result};
 
 /// The result of [`score`].
@@ -28,38 +31,32 @@ pub fn score(
     data: &Source,
     observer: &dyn Observer,
 ) -> Result<Scored> {
-    let mut dataset = data.open(observer)?;
+    let classes = classifier.classes();
+    let dataset =
+        Dataset::open_for_model(&data.name, &data.options, classes, &observer.progress())?;
     let mut warnings = Warnings::new(observer);
     dataset.warnings.iter().for_each(|warning| warnings.add(warning));
-    dataset.align_classes(classifier.classes())?;
     let splits =
         [("test", dataset.test), ("validation", dataset.validation), ("training", dataset.train)];
     let mut splits: Vec<_> =
         splits.into_iter().filter_map(|(name, split)| Some((name, split?))).collect();
     // Competition data often has a test split with no labels.
-    splits.sort_by_key(|(_, split)| split.labels.is_none());
+    splits.sort_by_key(|(_, split)| !split.is_labelled());
     let nothing = || Error::unusable(&data.name, DataProblem::NothingToScore);
     let (name, split) = splits.first().ok_or_else(nothing)?;
 
-    let (labels, mut evaluation, mut readable) =
-        (labels_of(split)?, Evaluation::default(), Vec::new());
-    classifier.classify_all(&split.pictures, &observer.progress(), |index, answer| {
-        match answer {
-            Ok(answer) => {
-                evaluation.add(&answer.probabilities, labels[index]);
-                readable.push(index);
-            }
-            Err(unreadable) => warnings.add(unreadable),
-        }
-        Result::Ok(())
-    })?;
-    if readable.is_empty() {
-        return Err(nothing());
+    let answered = Answered::of(classifier, split, &dataset.classes, &mut warnings, observer)?;
+    let Answered { evaluation, scored, unknown } = answered;
+    if scored.is_empty() {
+        let only_unknown = DataProblem::OnlyUnknownClasses(some_of(classes));
+        return Err(if unknown.is_empty() {
+            nothing()
+        } else {
+            Error::unusable(&data.name, only_unknown)
+        });
     }
-    warnings.left_out(labels.len() - readable.len(), &split.pictures);
-
-    let (pictures, classes) = (split.pictures.select(&readable), classifier.classes());
-    let score = match seen {
+    let pictures = split.pictures.select(&scored);
+    let mut score = match seen {
         Some(seen) => {
             let is_seen: Vec<_> =
                 pictures.fingerprints().into_iter().map(|own| seen.has(own)).collect();
@@ -67,6 +64,14 @@ pub fn score(
         }
         None => evaluation.score(classes),
     };
+    for (class, answers) in unknown {
+        let name = &dataset.classes[class as usize];
+        warnings.add(format!(
+            "the model has no class \"{name}\", so that is left out of the score; it is on {} of the pictures",
+            answers.total
+        ));
+        score.unknown_classes.insert(name.clone(), answers);
+    }
     if let Some(copies @ 1..) = score.copies {
         warnings.add(format!(
             "the model was trained on {copies} of these {} pictures, or on copies of them, so they do not show how it does on new ones",
@@ -77,6 +82,68 @@ pub fn score(
     let is_known = 2 * score.copies.unwrap_or(0) > score.total;
     let name = if splits.len() == 1 && *name == "training" && !is_known { "test" } else { name };
     Ok(Scored { split: name, score, warnings: warnings.all, evaluation, pictures })
+}
+
+/// What a model says of a split, whose classes begin with its own.
+struct Answered {
+    evaluation: Evaluation,
+    /// The indices of the pictures in the evaluation.
+    scored: Vec<usize>,
+    unknown: BTreeMap<u32, UnknownClass>,
+}
+
+impl Answered {
+    fn of(
+        classifier: &Classifier,
+        split: &Split,
+        classes: &[String],
+        warnings: &mut Warnings,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        let known = classifier.classes().len();
+        let cut =
+            |all| <[u32]>::split_at(all, all.partition_point(|&class| (class as usize) < known));
+        let truths: Vec<_> = classes_of_each(split).map(cut).collect();
+        let labelling = match classifier.thresholds() {
+            Some(_) => Labelling::of_sets(truths.iter().map(|(own, _)| *own)),
+            None => Labelling::default(),
+        };
+        labels_of(split, &labelling)?;
+        let mut all = Self {
+            evaluation: Evaluation::new(labelling.clone(), known),
+            scored: Vec::new(),
+            unknown: BTreeMap::new(),
+        };
+        if let Some(thresholds) = classifier.thresholds() {
+            all.evaluation.thresholds = thresholds.into();
+        }
+
+        classifier.classify_all(&split.pictures, &observer.progress(), |index, answer| {
+            let (own, others) = truths[index];
+            let Ok(answer) =
+                answer.inspect_err(|cause| warnings.unreadable(split.pictures.name(index), cause))
+            else {
+                return Result::Ok(());
+            };
+            let said =
+                answer.labels.unwrap_or_else(|| vec![likeliest(&answer.probabilities) as u32]);
+            for &class in others {
+                let tally = all.unknown.entry(class).or_default();
+                tally.total += 1;
+                match answer.is_unfamiliar {
+                    true => tally.unfamiliar += 1,
+                    false => *tally.answers.entry(name_of(&said, classes)).or_default() += 1,
+                }
+            }
+            if labelling.is_multi_label() || others.is_empty() {
+                all.evaluation.add(&answer.probabilities, labelling.label_of(own));
+                all.scored.push(index);
+            }
+            Ok(())
+        })?;
+        warnings.left_out(warnings.unreadable.len(), &split.pictures);
+        Ok(all)
+    }
 }
 
 impl Scored {

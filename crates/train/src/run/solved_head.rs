@@ -5,7 +5,7 @@ use std::time::Instant;
 use burn::module::{Module, Param};
 use burn::tensor::{Tensor, TensorData};
 use purr_metrics::{Cost, Epoch};
-use purr_models::{Backbone, BackboneConfig, Head, Network};
+use purr_models::{Backbone, BackboneConfig, Network};
 use purr_pictures::Watcher;
 use purr_pictures::pixels::select_rows;
 
@@ -98,6 +98,7 @@ impl Solver<'_> {
             config: self.config,
             labels: &train.labelled.labels,
             classes: self.trainer.data.classes.len(),
+            labelling: &train.labelled.labelling,
             groups,
             is_balanced: self.recipe.balance_classes,
             watcher,
@@ -122,7 +123,10 @@ impl Solver<'_> {
         let (labels, classes) = (select_rows(&part.labelled.labels, 1, &rows), head.bias.len());
         let parts = self.config.columns_of(&head.features);
         let inputs = ChosenFeatures { all: part.inputs.clone(), rows, parts };
-        evaluate(&self.network(head)?, &Examples { labels, classes, inputs })
+        evaluate(
+            &self.network(head)?,
+            &Examples { labels, classes, labelling: part.labelled.labelling.clone(), inputs },
+        )
     }
 
     /// `head` as an ordinary linear layer, which is what is scored.
@@ -133,7 +137,7 @@ impl Solver<'_> {
         let mut weight =
             Tensor::from_data(TensorData::new(head.weight.clone(), [classes, width]), device);
         let mut bias = Tensor::from_data(&head.bias[..], device);
-        if let Head::Logistic(_) = network.head {
+        if let [1, _] = network.head.linear().weight.dims() {
             (weight, bias) = (second_less_first(weight), second_less_first(bias));
         }
         let linear = network.head.linear_mut();

@@ -8,9 +8,9 @@ const LEAST_ODDS: f32 = 4.0;
 
 /// Each with its index among the `held_out` answers, the likeliest to be wrong first.
 pub fn suspects(held_out: &Evaluation) -> Vec<(usize, Outcome<'_>)> {
-    let odds = |outcome: &Outcome| outcome.confidence() / outcome.probabilities[outcome.truth];
-    let mut all: Vec<_> =
-        held_out.outcomes().enumerate().filter(|one| odds(&one.1) >= LEAST_ODDS).collect();
-    all.sort_by(|(_, a), (_, b)| odds(b).total_cmp(&odds(a)));
+    let is_suspect =
+        |(_, one): &(usize, Outcome)| one.odds_against_truth() >= LEAST_ODDS && !one.is_right();
+    let mut all: Vec<_> = held_out.outcomes().enumerate().filter(is_suspect).collect();
+    all.sort_by(|(_, a), (_, b)| b.odds_against_truth().total_cmp(&a.odds_against_truth()));
     all
 }

@@ -60,6 +60,13 @@ impl Trained {
         Self { held_out: Some(held_out), ..self }
     }
 
+    /// Puts a multi-label model's `thresholds` in force in all of its answers.
+    pub fn set_thresholds(&mut self, thresholds: &[f32]) {
+        let Splits { train, validation, test } = &mut self.evaluations;
+        let all = [Some(train), validation.as_mut(), test.as_mut(), self.held_out.as_mut()];
+        all.into_iter().flatten().for_each(|answers| answers.thresholds = thresholds.into());
+    }
+
     /// Follows a `change` to the network's logits in all of its answers.
     pub fn change_logits(&mut self, change: impl Fn(&mut [f32])) {
         self.evaluations = self.evaluations.map(|answers| answers.with_logits(&change));
@@ -81,6 +88,7 @@ impl<'a> Trainer<'a> {
             input: self.data.preparation.shape,
             classes: self.data.classes.len(),
             intercept: recipe.intercept,
+            is_multi_label: self.data.labelling.is_multi_label(),
         }
     }
 

@@ -106,6 +106,7 @@ mod tests {
             values: Values::Bytes(rows.concat().into()),
         };
         Examples {
+            labelling: Default::default(),
             inputs: ScaledPixels { pixels, divisor: 255.0 },
             labels: (0..count).map(|_| rng.random_range(0..classes as u32)).collect(),
             classes,
@@ -141,6 +142,7 @@ mod tests {
                 input: train.inputs.pixels.shape,
                 classes,
                 intercept: true,
+                is_multi_label: false,
             };
             let lesson = Lesson {
                 validation: is_linear.then_some(&validation as _),
