@@ -4,6 +4,8 @@ import gzip
 import os
 import pickle
 import shutil
+import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -182,3 +184,45 @@ def panoramas() -> Path:
                 panorama.save(path)
 
     return made("panoramas", make)
+
+
+def case(name: str) -> Path:
+    """One of the small folders that the shared script writes."""
+
+    def make(folder: Path) -> None:
+        subprocess.run([sys.executable, SHARED / "make_cases.py", folder], check=True)
+
+    return made("cases", make) / name
+
+
+def with_wrong_labels(folder: Path, share: float) -> Path:
+    """The training pictures, with that share in another class's folder and named `wrong-…`."""
+
+    def make(target: Path) -> None:
+        random, (paths, _) = np.random.default_rng(0), list_classes(folder / "train")
+        classes = sorted({path.parent.name for path in paths})
+        wrong = set(random.permutation(len(paths))[: round(share * len(paths))])
+        for index, path in enumerate(paths):
+            shift = random.integers(1, len(classes)) if index in wrong else 0
+            label = classes[(classes.index(path.parent.name) + shift) % len(classes)]
+            (target / label).mkdir(parents=True, exist_ok=True)
+            name = f"{'wrong' if shift else 'right'}-{index}{path.suffix}"
+            shutil.copyfile(path, target / label / name)
+
+    return made(f"{folder.name}-wrong-{share}", make)
+
+
+def many_files(count: int) -> Path:
+    """Class folders of 32x32 Fashion-MNIST pictures, each on a random backdrop of its own."""
+
+    def make(folder: Path) -> None:
+        fashion, random = sets.load(source("fashion-mnist")).train, np.random.default_rng(0)
+        for label in np.unique(fashion.labels):
+            (folder / str(label)).mkdir(parents=True)
+        for index in range(count):
+            pixels = random.integers(0, 90, (8, 8, 3), np.uint8).repeat(4, 0).repeat(4, 1)
+            pixels[2:30, 2:30] += fashion.pixels[index % 60_000].reshape(28, 28, 1) // 2
+            path = folder / str(fashion.labels[index % 60_000]) / f"{index}.bmp"
+            Image.fromarray(pixels).save(path)
+
+    return made(f"files-{count}", make)

@@ -5,7 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from time import perf_counter
@@ -63,9 +63,14 @@ def run(command: list[str], environment: Environment) -> Measurement:
     return Measurement(seconds, peak_bytes, [line for line in output if line])
 
 
-def purr(*arguments: object, environment: Environment | None = None) -> Measurement:
-    """A whole `purr` process. Its results are its JSON, which for `predict` is a list."""
-    done = run([os.environ["PURR"], *map(str, arguments), "--json"], environment or {})
+def purr(
+    *arguments: object, environment: Environment | None = None, under: Sequence[str] = ()
+) -> Measurement:
+    """A whole `purr` process. Its results are its JSON, which for `predict` is a list.
+
+    `under` is a command that runs it, such as one that sets a limit.
+    """
+    done = run([*under, os.environ["PURR"], *map(str, arguments), "--json"], environment or {})
     if arguments[0] == "predict":
         return replace(done, results=[json.loads(line) for line in done.results])
     return replace(done, results=json.loads("".join(done.results) or "null"))
