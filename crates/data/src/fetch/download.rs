@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use ureq::http::HeaderMap;
 
+use super::retry::Retries;
 use super::transfer::{Address, Transfer};
 use crate::{Error, Result, Watcher, limits};
 use purr_pictures::flaw::impostor;
@@ -55,7 +56,7 @@ impl Place {
     ) -> Result<()> {
         // A wait that was stopped is no failure of this place.
         let or_stopped = |failure| watcher.check().map_or_else(Error::from, |()| failure);
-        let (stream, length) = self.open(bytes, watcher).map_err(or_stopped)?;
+        let (stream, length) = self.open(bytes, Retries::new(watcher)).map_err(or_stopped)?;
         let mut draft = Draft::of(target)?;
         draft.write(prefix)?;
         let what = format!("Fetching {}", file_name(target));
@@ -72,7 +73,7 @@ impl Place {
 
     pub fn read_part(&self, bytes: Range<u64>, sha256: &str) -> Result<Vec<u8>> {
         let mut part = Vec::new();
-        self.verify(self.open(Some(bytes), Watcher::NONE)?.0, &[sha256], |block| {
+        self.verify(self.open(Some(bytes), Retries::brief())?.0, &[sha256], |block| {
             part.extend_from_slice(block);
             Ok(())
         })?;
@@ -81,7 +82,7 @@ impl Place {
 
     /// Checks the file where it is.
     pub fn check(&self, sha256: &[impl AsRef<str>]) -> Result<()> {
-        self.verify(self.open(None, Watcher::NONE)?.0, sha256, |_| Ok(()))
+        self.verify(self.open(None, Retries::brief())?.0, sha256, |_| Ok(()))
     }
 
     /// What the server itself says of the file, rather than one that it redirects to.
@@ -102,7 +103,7 @@ impl Place {
     fn open<'a>(
         &'a self,
         bytes: Option<Range<u64>>,
-        watcher: Watcher<'a>,
+        retries: Retries<'a>,
     ) -> Result<(Box<dyn Read + 'a>, u64)> {
         let failed = |cause: std::io::Error| self.failure(cause);
         let Range { start, end } = bytes.clone().unwrap_or(0..limits::ARRAY_BYTES);
@@ -113,7 +114,7 @@ impl Place {
                 (file.metadata().map_or(0, |metadata| metadata.len()), Box::new(file))
             }
             Self::Address(address) => {
-                let transfer = Transfer::start(address, bytes, watcher).map_err(failed)?;
+                let transfer = Transfer::start(address, bytes, retries).map_err(failed)?;
                 (transfer.remaining().unwrap_or(0), Box::new(transfer))
             }
         };

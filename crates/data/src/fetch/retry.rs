@@ -12,6 +12,8 @@ const RETRIES: u32 = 5;
 /// Each wait is twice the one before.
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
+/// For all the tries together, where nobody can see the waits or stop them.
+const UNWATCHED_TIME: Duration = Duration::from_secs(20);
 
 /// Why a request failed.
 pub(super) enum Setback {
@@ -70,11 +72,17 @@ pub(super) struct Retries<'a> {
     watcher: Watcher<'a>,
     failures: u32,
     has_begun: bool,
+    deadline: Option<Instant>,
 }
 
 impl<'a> Retries<'a> {
     pub fn new(watcher: Watcher<'a>) -> Self {
-        Self { watcher, failures: 0, has_begun: false }
+        Self { watcher, failures: 0, has_begun: false, deadline: None }
+    }
+
+    /// For a small request that has no watcher.
+    pub fn brief() -> Self {
+        Self { deadline: Some(Instant::now() + UNWATCHED_TIME), ..Self::new(Watcher::NONE) }
     }
 
     pub fn note_progress(&mut self) {
@@ -102,11 +110,14 @@ impl<'a> Retries<'a> {
         };
         let wait = asked.unwrap_or(FIRST_WAIT * (1 << self.failures));
         let seconds = wait.as_secs_f64().ceil() as u64;
-        if wait > LONGEST_WAIT {
+        let is_too_long = wait > LONGEST_WAIT
+            || self.deadline.is_some_and(|deadline| Instant::now() + wait > deadline);
+        if is_too_long && asked.is_some() {
             return Err(io::Error::other(format!("{cause}, and asks to wait {seconds} seconds")));
         }
-        if self.failures == RETRIES {
-            return Err(io::Error::other(format!("{cause}, after {} tries", RETRIES + 1)));
+        if is_too_long || self.failures == RETRIES {
+            let tries = if self.failures == 0 { "try" } else { "tries" };
+            return Err(io::Error::other(format!("{cause}, after {} {tries}", self.failures + 1)));
         }
         self.failures += 1;
 

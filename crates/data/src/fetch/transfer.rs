@@ -10,7 +10,7 @@ use ureq::{Agent, Body, RequestBuilder};
 
 use super::client::client_for;
 use super::retry::{Retries, Setback};
-use crate::{Watcher, limits};
+use crate::limits;
 
 pub(super) struct Address {
     pub url: String,
@@ -24,7 +24,7 @@ impl Address {
         let client = client_for(&self.url)?;
         let ask = || self.send(client.head(&self.url).config().max_redirects(0).build());
         let response = match may_retry {
-            true => Retries::new(Watcher::NONE).until_done(ask),
+            true => Retries::brief().until_done(ask),
             false => ask().map_err(Setback::into_error),
         };
         Ok(response?.into_parts().0.headers)
@@ -53,12 +53,11 @@ impl<'a> Transfer<'a> {
     pub fn start(
         address: &'a Address,
         bytes: Option<Range<u64>>,
-        watcher: Watcher<'a>,
+        mut retries: Retries<'a>,
     ) -> io::Result<Self> {
         let (position, end) = bytes.map_or((0, None), |bytes| (bytes.start, Some(bytes.end)));
         let client = client_for(&address.url)?;
         let mut rest = Rest { address, client, position, end, version: None };
-        let mut retries = Retries::new(watcher);
         let body = retries.until_done(|| rest.request())?;
         Ok(Self { rest, body, retries })
     }

@@ -66,6 +66,18 @@ fn a_busy_server_is_asked_again_when_it_says() {
 }
 
 #[test]
+fn a_long_wait_that_could_not_be_stopped_is_not_begun() {
+    with_hub(
+        |_| reply("429 Busy\r\nRetry-After: 200", b""),
+        Vec::new,
+        |_| {
+            assert_refused(on_hub("file").resolve(), &["429", "wait 200 seconds"]);
+            assert_refused(on_hub("file").read_part(0..3, ""), &["429", "wait 200 seconds"]);
+        },
+    );
+}
+
+#[test]
 fn a_wait_can_be_stopped() {
     with_hub(
         |_| reply("429 Busy\r\nRetry-After: 200", b""),
