@@ -1,38 +1,48 @@
 //! Folders of pictures: one subfolder per class, or `train`, `val` and `test` folders of those.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::classes::{Found, Labels};
 use crate::error::some_of;
 use crate::names::{Part, Words};
 use crate::{Error, Pictures, Result, find_pictures};
-use purr_pictures::paths::entries;
-use purr_pictures::paths::file_name;
+use purr_pictures::files::{entries, is_folder};
+use purr_pictures::paths::{extension, file_name};
 
 /// A folder, with every picture at any depth under it.
 pub(crate) struct Tree {
     path: PathBuf,
-    pictures: Vec<PathBuf>,
+    /// Those of the topmost folder, which all its subfolders and splits share.
+    all: Arc<Vec<PathBuf>>,
+    /// Where its own are among them. Being sorted, they lie together.
+    own: Range<usize>,
 }
 
 impl Tree {
     pub fn read(path: &Path) -> Result<Self> {
-        Ok(Self { path: path.to_owned(), pictures: find_pictures(path)? })
+        let all = Arc::new(find_pictures(path)?);
+        Ok(Self { path: path.to_owned(), own: 0..all.len(), all })
     }
 
     pub fn count(&self) -> usize {
-        self.pictures.len()
+        self.own.len()
     }
 
-    pub fn pictures(&self) -> &[PathBuf] {
-        &self.pictures
+    pub fn all_pictures(&self) -> &Arc<Vec<PathBuf>> {
+        &self.all
     }
 
     pub fn into_splits(self, warnings: &mut Vec<String>) -> Result<Vec<Found>> {
-        if self.pictures.is_empty() {
-            let problem = "holds no pictures and no data files; put each class's pictures in a subfolder of its own";
+        if self.own.is_empty() {
+            let mend = match entries(&self.path)?.iter().find(|entry| extension(entry) == "zip") {
+                Some(archive) if archive.is_file() => format!("give {} itself", archive.display()),
+                Some(_) => "unpack it, and give an archive that it holds".into(),
+                None => "put each class's pictures in a subfolder of its own".into(),
+            };
+            let problem = format!("holds no pictures and no data files; {mend}");
             return Err(Error::invalid(self.path.display(), problem));
         }
         let root = self.unwrapped(|only| only.part().is_none());
@@ -57,22 +67,28 @@ impl Tree {
 
     /// The pictures that lie in no subfolder.
     fn loose(&self) -> impl Iterator<Item = &PathBuf> {
-        self.pictures.iter().filter(|picture| picture.parent() == Some(&self.path))
+        self.all[self.own.clone()].iter().filter(|picture| picture.parent() == Some(&self.path))
     }
 
     /// The subfolders that hold pictures.
     fn children(&self) -> Vec<Self> {
-        let mut children: BTreeMap<OsString, Vec<PathBuf>> = BTreeMap::new();
-        for picture in &self.pictures {
-            let mut steps = picture.strip_prefix(&self.path).unwrap_or(picture).iter();
-            if let (Some(child), Some(_)) = (steps.next(), steps.next()) {
-                children.entry(child.to_owned()).or_default().push(picture.clone());
-            }
+        let (mut children, mut rest) = (Vec::new(), self.own.clone());
+        while let pictures @ [first, ..] = &self.all[rest.clone()] {
+            let mut steps = first.strip_prefix(&self.path).unwrap_or(first).iter();
+            let (Some(name), Some(_)) = (steps.next(), steps.next()) else {
+                rest.start += 1;
+                continue;
+            };
+            let path = self.path.join(name);
+            let end = rest.start + pictures.partition_point(|picture| picture.starts_with(&path));
+            children.push(Self { path, all: self.all.clone(), own: rest.start..end });
+            rest.start = end;
         }
         children
-            .into_iter()
-            .map(|(name, pictures)| Self { path: self.path.join(name), pictures })
-            .collect()
+    }
+
+    fn select(&self, places: impl Iterator<Item = usize>) -> Pictures {
+        Pictures::from_shared_files(self.all.clone()).select(&places.collect::<Vec<_>>())
     }
 
     /// Steps into a lone subfolder that only wraps other folders.
@@ -132,10 +148,10 @@ impl Tree {
     fn into_split(self, part: Part, warnings: &mut Vec<String>) -> Result<Found> {
         let classes = self.children();
         if classes.is_empty() {
-            return Ok(Found { part, pictures: Pictures::from_files(self.pictures), labels: None });
+            return Ok(Found { part, pictures: self.select(self.own.clone()), labels: None });
         }
         self.warn_of_loose("class", warnings);
-        for empty in entries(&self.path)?.iter().filter(|entry| entry.is_dir()) {
+        for empty in entries(&self.path)?.iter().filter(|entry| is_folder(entry).unwrap_or(false)) {
             if classes.binary_search_by(|class| class.path.cmp(empty)).is_err() {
                 warnings.push(format!("{} holds no pictures", empty.display()));
             }
@@ -155,8 +171,7 @@ impl Tree {
             .zip(&names)
             .flat_map(|(class, name)| std::iter::repeat_n(name.as_str(), class.count()));
         let labels = Some(Labels::from_names(examples));
-        let pictures =
-            Pictures::from_files(classes.into_iter().flat_map(|class| class.pictures).collect());
+        let pictures = self.select(classes.into_iter().flat_map(|class| class.own));
         Ok(Found { part, pictures, labels })
     }
 

@@ -13,9 +13,6 @@ pub const ARRAYS: usize = 10_000;
 pub const NESTING: usize = 32;
 /// Archives within archives: a `.tar.gz` of gzipped files has three.
 pub const WRAPPINGS: usize = 3;
-/// How many times its own size a gzip file may inflate to, once it has given [`FREELY_INFLATED`].
-pub const INFLATION: u64 = 500;
-pub const FREELY_INFLATED: u64 = 64_000_000;
 /// Bytes in one line of a table.
 pub const LINE_BYTES: usize = 32_000_000;
 /// Different keys in one JSON Lines file.

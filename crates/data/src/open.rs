@@ -1,6 +1,5 @@
 //! From what the user typed to the files to read.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::array::Array;
@@ -13,12 +12,12 @@ use crate::{
     Dataset, Error, OpenOptions, Pictures, Progress, Result, assemble, folder, is_picture, listing,
     named_set, named_sets, picture_folder,
 };
-use purr_pictures::paths::{entries, folder_of};
-use purr_pictures::paths::{extension, file_name};
+use purr_pictures::files::{self, entries};
+use purr_pictures::paths::{extension, file_name, folder_of};
 
 impl Dataset {
-    /// Opens a named set, a file or a folder. A name wins over a path: write `./mnist` for a
-    /// folder of that name.
+    /// Opens a named set, a file, a folder or a zip archive of one. A name wins over a path: write
+    /// `./mnist` for a folder of that name.
     pub fn open(source: &str, options: &OpenOptions, progress: Progress) -> Result<Self> {
         open(source, options, Unknown::Refuse, progress)
     }
@@ -48,7 +47,7 @@ fn open(
     let (path, set) = (Path::new(source), named_set(source));
     let splits = if let Some(set) = set {
         assemble::splits(source, set.read(&mut reading)?, &mut reading)?
-    } else if metadata(path)?.is_dir() {
+    } else if is_folder(path)? || formats::is_zipped_folder(path)? {
         open_folder(path, &mut reading)?
     } else if is_picture(path) || purr_pictures::has_picture_extension(path) {
         let pictures = Pictures::from_files(vec![path.to_owned()]);
@@ -60,8 +59,8 @@ fn open(
     Ok(Dataset { name, ..unite(splits, unknown, reading.warnings)? })
 }
 
-fn metadata(path: &Path) -> Result<fs::Metadata> {
-    fs::metadata(path).map_err(|cause| match cause.kind() {
+fn is_folder(path: &Path) -> Result<bool> {
+    files::is_folder(path).map_err(|cause| match cause.kind() {
         std::io::ErrorKind::NotFound => {
             let names: Vec<&String> = named_sets().iter().map(|set| &set.name).collect();
             let problem =
@@ -118,13 +117,13 @@ fn read_files(paths: &[PathBuf], reading: &mut Reading) -> Result<Vec<Array>> {
 fn data_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = entries(folder)?;
     if let [only] = &entries[..]
-        && only.is_dir()
+        && files::is_folder(only).unwrap_or(false)
         && !only.is_symlink()
     {
         return data_files(only);
     }
     let is_also_unpacked =
-        |path: &Path| extension(path) == "gz" && path.with_extension("").is_file();
+        |path: &Path| extension(path) == "gz" && files::is_file(&path.with_extension(""));
     Ok(entries
         .into_iter()
         .filter(|path| formats::is_data_file(path) && !is_also_unpacked(path))
@@ -146,7 +145,7 @@ fn siblings(path: &Path, holds_one_array: bool) -> Vec<PathBuf> {
                 (Some(Role::Pixels), Some(Role::Labels)) | (Some(Role::Labels), Some(Role::Pixels))
             )
             && words.without_part().without_role() == own.without_part().without_role();
-        (is_twin || is_partner) && ending(other) == ending(path) && other.is_file()
+        (is_twin || is_partner) && ending(other) == ending(path) && files::is_file(other)
     };
     if own.part() != Some(Part::Train) && !holds_one_array {
         return Vec::new();
@@ -167,9 +166,12 @@ fn ending(path: &Path) -> String {
 
 /// `train_signs.h5` is `signs`, and `flowers/train` is `flowers`.
 fn short_name(path: &Path) -> String {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let own = if path.is_dir() { Words::of(&file_name(&path)) } else { Words::of_file(&path) };
-    [own, Words::of(&file_name(folder_of(&path)))]
+    let path = files::canonical(path).unwrap_or_else(|_| path.to_owned());
+    let words = |path: &Path| match files::is_file(path) {
+        true => Words::of_file(path),
+        false => Words::of(&file_name(path)),
+    };
+    [words(&path), words(folder_of(&path))]
         .into_iter()
         .map(|words| words.without_part().joined())
         .find(|name| !name.is_empty())

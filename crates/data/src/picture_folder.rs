@@ -16,7 +16,7 @@ pub(crate) fn splits(
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Found>> {
     let (mut of_tables, mut of_folders) = (Vec::new(), Vec::new());
-    let listed = listing::in_folder(path, tree.pictures(), option, &mut of_tables);
+    let listed = listing::in_folder(path, tree.all_pictures(), option, &mut of_tables);
     let by_folder = tree.into_splits(&mut of_folders);
     let folder_classes = by_folder.as_deref().map(classes).unwrap_or_default();
     let has_class_folders = are_classes(&folder_classes);

@@ -1,17 +1,14 @@
 //! From a picture file to upright, opaque, 8-bit grey or colour.
 
-use std::fs::File;
-use std::io::{BufReader, Read};
-use std::path::Path;
-
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageBuffer};
 
+use crate::encoded::Encoded;
 use crate::flaw::{Flaw, Parsed, guarded};
 use crate::formats::{self, Request};
 use crate::turn::Turn;
 use crate::view::{View, blend};
-use crate::{Background, Framing, Preparation, Shape, check_memory, digit, profile, signature};
+use crate::{Background, Framing, Preparation, Shape, digit, profile};
 
 /// A picture at about its full size.
 pub(crate) struct Decoded {
@@ -35,16 +32,6 @@ impl Decoded {
         image.apply_orientation(orientation);
         Ok(Self { shape: turned(self.shape, orientation), values: image.into_bytes() })
     }
-}
-
-/// All of a file's bytes, unless its first ones show that it is no picture.
-pub(crate) fn read(path: &Path) -> Parsed<Vec<u8>> {
-    let mut file = File::open(path)?;
-    let mut bytes = signature::head(&mut file)?;
-    signature::format_of(&bytes)?;
-    check_memory(file.metadata()?.len(), "reading it")?;
-    file.read_to_end(&mut bytes)?;
-    Ok(bytes)
 }
 
 /// Decodes a picture no larger than `how` needs, where its format allows.
@@ -74,9 +61,11 @@ pub(crate) fn decode(bytes: &[u8], how: &Preparation, turn: &mut Turn) -> Parsed
 }
 
 /// The shape that a file's header gives its upright picture, if the header can be read.
-pub(crate) fn stated_shape(path: &Path) -> Option<Shape> {
-    let header = formats::header(path).ok()?;
-    let late = formats::png_orientation(BufReader::new(File::open(path).ok()?));
+pub(crate) fn stated_shape(file: Encoded) -> Option<Shape> {
+    let mut file = file.open_seekable().ok()?;
+    let header = formats::header(&mut file).ok()?;
+    file.rewind().ok()?;
+    let late = formats::png_orientation(file);
     Some(turned(header.shape, late.unwrap_or(header.orientation)))
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 /// Why a file could not be read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// The operating system refused.
+    /// The operating system refused, or an archive did.
     #[error("{}: {cause}{}", path.display(), io_mend(cause))]
     Io { path: PathBuf, cause: io::Error },
     /// The file was read, and what it holds cannot be used.

@@ -7,7 +7,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use crate::error::{Error, io_mend};
 
 /// A cause and its mend, from code that does not know which file it is reading.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Flaw(pub String);
 
 pub type Parsed<T> = Result<T, Flaw>;
@@ -36,13 +37,21 @@ impl Flaw {
 
 impl From<io::Error> for Flaw {
     fn from(error: io::Error) -> Self {
-        match error.kind() {
-            ErrorKind::UnexpectedEof => Self::truncated(),
-            // Our own readers report a limit this way, with the whole message.
-            ErrorKind::FileTooLarge => Self(error.to_string()),
-            _ if error.raw_os_error().is_some() => Self(format!("{error}{}", io_mend(&error))),
-            _ => Self::damaged(error),
+        match error.downcast::<Self>() {
+            Ok(flaw) => flaw,
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Self::truncated(),
+            Err(error) if error.raw_os_error().is_some() => {
+                Self(format!("{error}{}", io_mend(&error)))
+            }
+            Err(error) => Self::damaged(error),
         }
+    }
+}
+
+/// A reader passes a flaw on this way, and its message reaches the user as it is.
+impl From<Flaw> for io::Error {
+    fn from(flaw: Flaw) -> Self {
+        Self::other(flaw)
     }
 }
 

@@ -6,7 +6,9 @@
 mod background;
 mod decode;
 mod digit;
+mod encoded;
 mod error;
+pub mod files;
 mod find;
 pub mod flaw;
 mod formats;

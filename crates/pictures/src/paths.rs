@@ -1,9 +1,6 @@
-//! What a path says, and what a folder holds.
+//! What a path says.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-
-use crate::{Error, Result};
+use std::path::Path;
 
 pub fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
@@ -24,14 +21,4 @@ pub fn is_junk(name: &str) -> bool {
 /// The folder that holds `path`, which is `.` for a bare file name.
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// What a folder itself holds, sorted and without junk.
-pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let listing =
-        fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = listing.map_err(Error::io(folder))?;
-    paths.retain(|path| !is_junk(&file_name(path)));
-    paths.sort();
-    Ok(paths)
 }

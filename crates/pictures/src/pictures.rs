@@ -1,16 +1,15 @@
 //! Pictures as they came: an array in memory, or files not yet decoded.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_128_with_seed};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 use crate::decode::stated_shape;
+use crate::encoded::Files;
 use crate::paths::folder_of;
-use crate::{Pixels, Scale, Shape, Values};
+use crate::{Error, Pixels, Result, Scale, Shape, Values};
 
 /// Pictures as they came. Cheap to clone and to select from; [`Pictures::prepare`] makes a
 /// model's input of them.
@@ -23,12 +22,23 @@ pub struct Pictures {
 
 pub(crate) enum Content {
     Array { name: String, pixels: Pixels, scale: Scale },
-    Files(Vec<PathBuf>),
+    Files(Files),
 }
 
 impl Pictures {
+    /// A path may lead into a zip archive, as `photos.zip/cat/1.jpg` does.
     pub fn from_files(paths: Vec<PathBuf>) -> Self {
-        Self::of(Content::Files(paths))
+        Self::from_shared_files(Arc::new(paths))
+    }
+
+    /// The same, for a list that others keep too.
+    pub fn from_shared_files(paths: Arc<Vec<PathBuf>>) -> Self {
+        Self::of(Content::Files(Files::Paths(paths)))
+    }
+
+    /// One picture file that is already in memory. `name` stands for its path.
+    pub fn from_encoded(name: &str, bytes: Vec<u8>) -> Self {
+        Self::of(Content::Files(Files::InMemory { name: name.into(), bytes }))
     }
 
     /// Pictures in memory. `name` stands for them in messages.
@@ -44,7 +54,7 @@ impl Pictures {
         match (&self.selection, self.content()) {
             (Some(selection), _) => selection.len(),
             (None, Content::Array { pixels, .. }) => pixels.len(),
-            (None, Content::Files(paths)) => paths.len(),
+            (None, Content::Files(files)) => files.len(),
         }
     }
 
@@ -63,12 +73,12 @@ impl Pictures {
     /// The shape of an array's pictures, or the one size that every readable file's header
     /// states. Grey files among colour ones count as colour.
     pub fn common_shape(&self) -> Option<Shape> {
-        let Content::Files(paths) = self.content() else {
+        let Content::Files(files) = self.content() else {
             return self.shape();
         };
         (0..self.len())
             .into_par_iter()
-            .filter_map(|index| stated_shape(&paths[self.original(index)]).map(Some))
+            .filter_map(|index| stated_shape(files.get(self.original(index))).map(Some))
             .try_reduce_with(|one, other| {
                 let channels = one.channels.max(other.channels);
                 ((one.height, one.width) == (other.height, other.width))
@@ -87,19 +97,28 @@ impl Pictures {
     pub fn name(&self, index: usize) -> String {
         match self.content() {
             Content::Array { name, .. } => format!("{name}#{}", self.original(index)),
-            Content::Files(paths) => paths[self.original(index)].display().to_string(),
+            Content::Files(files) => files.get(self.original(index)).path.display().to_string(),
         }
+    }
+
+    /// A picture's file exactly as it is stored, for copying it. An array's pictures have none.
+    pub fn file_bytes(&self, index: usize) -> Result<Option<Vec<u8>>> {
+        let Content::Files(files) = self.content() else { return Ok(None) };
+        let file = files.get(self.original(index));
+        let bytes = file.open().and_then(|opened| opened.finish(Vec::new()));
+        bytes.map(Some).map_err(Error::io(file.path))
     }
 
     /// The file that the pictures came from, or the folder that holds them all.
     pub fn origin(&self) -> String {
         match self.content() {
             Content::Array { name, .. } => name.clone(),
-            Content::Files(paths) => {
-                let first = paths.first().map_or(Path::new("."), |path| folder_of(path));
-                let common = first
-                    .ancestors()
-                    .find(|folder| paths.iter().all(|path| path.starts_with(folder)));
+            Content::Files(Files::InMemory { name, .. }) => name.display().to_string(),
+            Content::Files(files) => {
+                let paths = || (0..self.len()).map(|index| files.get(self.original(index)).path);
+                let first = paths().next().map_or(Path::new("."), folder_of);
+                let common =
+                    first.ancestors().find(|folder| paths().all(|path| path.starts_with(folder)));
                 common
                     .filter(|folder| !folder.as_os_str().is_empty())
                     .unwrap_or(first)
@@ -124,8 +143,8 @@ impl Pictures {
     pub fn fingerprints(&self) -> Vec<u128> {
         let indices = (0..self.len()).into_par_iter().map(|index| self.original(index));
         match self.content() {
-            Content::Files(paths) => indices
-                .map(|index| hash_file(&paths[index]).unwrap_or_else(|_| rand::random()))
+            Content::Files(files) => indices
+                .map(|index| files.get(index).fingerprint().unwrap_or_else(|_| rand::random()))
                 .collect(),
             Content::Array { pixels, .. } => {
                 let seed = xxh3_64(pixels.shape.to_string().as_bytes());
@@ -156,15 +175,4 @@ impl std::fmt::Debug for Pictures {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} pictures from {}", self.len(), self.origin())
     }
-}
-
-fn hash_file(path: &Path) -> io::Result<u128> {
-    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
-    let mut hasher = Xxh3::new();
-    while let block @ [_, ..] = file.fill_buf()? {
-        hasher.update(block);
-        let length = block.len();
-        file.consume(length);
-    }
-    Ok(hasher.digest128())
 }

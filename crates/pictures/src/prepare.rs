@@ -1,6 +1,5 @@
 //! The one road from pictures to a model's input.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -8,7 +7,8 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::decode::{decode, read};
+use crate::decode::decode;
+use crate::encoded::Files;
 use crate::flaw::Parsed;
 use crate::frame::{draw_digit, shrink};
 use crate::memory::zeros;
@@ -60,7 +60,7 @@ impl Pictures {
     pub fn prepare_or_stop(&self, how: &Preparation, watcher: Watcher) -> Result<Prepared> {
         how.accept(self.shape(), self.scale()).map_err(|flaw| flaw.in_file(self.origin()))?;
         match self.content() {
-            Content::Files(paths) => self.decode_files(paths, how, watcher),
+            Content::Files(files) => self.decode_files(files, how, watcher),
             Content::Array { pixels, .. } if pixels.shape == how.shape => Ok(Prepared {
                 pixels: self.selected(pixels)?,
                 skipped: Vec::new(),
@@ -82,14 +82,9 @@ impl Pictures {
         Ok(pixels.select(selection))
     }
 
-    fn decode_files(
-        &self,
-        paths: &[PathBuf],
-        how: &Preparation,
-        watcher: Watcher,
-    ) -> Result<Prepared> {
+    fn decode_files(&self, files: &Files, how: &Preparation, watcher: Watcher) -> Result<Prepared> {
         self.fill(how.shape, watcher, |index, out| {
-            let bytes = read(&paths[index])?;
+            let bytes = files.get(index).read()?;
             prepare_bytes(&bytes, how, out).map(|()| Some(xxh3_128(&bytes)))
         })
     }

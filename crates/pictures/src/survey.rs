@@ -1,12 +1,10 @@
 //! Looking at a sample of a data set, to choose how all of it is rendered.
 
-use std::path::Path;
-
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rayon::prelude::*;
 
-use crate::decode::read;
+use crate::encoded::Encoded;
 use crate::flaw::Parsed;
 use crate::formats::{self, Header, Request};
 use crate::pictures::Content;
@@ -26,21 +24,23 @@ impl Pictures {
     ///
     /// It fails only if it is stopped: an unreadable file is named when it is prepared.
     pub fn survey(&self, watcher: Watcher) -> Result<Rendering> {
-        let Content::Files(paths) = self.content() else {
+        let Content::Files(files) = self.content() else {
             return Ok(Rendering::default());
         };
         // At random, since files often come in a repeating order that even steps could follow.
         let random = &mut ChaCha8Rng::seed_from_u64(0);
-        let headers: Vec<(&Path, Header)> =
+        let headers: Vec<(Encoded, Header)> =
             rand::seq::index::sample(random, self.len(), HEADERS.min(self.len()))
                 .into_vec()
                 .into_par_iter()
-                .map(|index| paths[self.original(index)].as_path())
-                .filter_map(|path| Some((path, formats::header(path).ok()?)))
+                .map(|index| files.get(self.original(index)))
+                .filter_map(|file| {
+                    Some((file, formats::header(&mut file.open_seekable().ok()?).ok()?))
+                })
                 .collect();
-        let some = |is_wanted: fn(&Header) -> bool| -> Vec<&Path> {
+        let some = |is_wanted: fn(&Header) -> bool| -> Vec<Encoded> {
             let wanted = headers.iter().filter(|(_, header)| is_wanted(header));
-            wanted.map(|&(path, _)| path).take(DECODED).collect()
+            wanted.map(|&(file, _)| file).take(DECODED).collect()
         };
 
         let deep = some(|header| header.is_deep);
@@ -56,15 +56,15 @@ impl Pictures {
 
 /// What `look` finds in each picture that can be read.
 fn examine<T: Send>(
-    paths: &[&Path],
+    files: &[Encoded],
     watcher: Watcher,
     look: impl Fn(Raster) -> Parsed<T> + Sync,
 ) -> Result<Vec<T>> {
-    let look_at = |path| {
+    let look_at = |file: &Encoded| {
         let turn = &mut Turn::default();
-        look(formats::decode(&read(path)?, Request::GLANCE, turn)?)
+        look(formats::decode(&file.read()?, Request::GLANCE, turn)?)
     };
-    let going_on = paths.par_iter().with_max_len(1).filter(|_| watcher.check().is_ok());
-    let found = going_on.filter_map(|path| look_at(path).ok()).collect();
+    let going_on = files.par_iter().with_max_len(1).filter(|_| watcher.check().is_ok());
+    let found = going_on.filter_map(|file| look_at(file).ok()).collect();
     watcher.check().map(|()| found)
 }

@@ -11,16 +11,16 @@ mod sheet;
 mod stream;
 mod table;
 
-use std::fs::File;
 use std::io::{BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use crate::array::Array;
 use crate::error::{Parsed, guarded, refuse};
 use crate::{Error, OpenOptions, Progress, Result, limits};
+use purr_pictures::files;
 use purr_pictures::paths::{extension, file_name, is_junk};
-pub(crate) use recognise::is_data_file;
 use recognise::{Format, by_signature, recognise};
+pub(crate) use recognise::{is_data_file, is_zipped_folder};
 pub(crate) use sheet::{FIRST_ROWS, Sheet, is_file_name};
 use stream::{BUFFER, Inflating, Reporting, head_of};
 pub(crate) use table::{check_stray_text, label_in, number};
@@ -33,20 +33,21 @@ pub(crate) struct Reading<'a> {
 }
 
 pub(crate) fn read_file(path: &Path, reading: &mut Reading) -> Result<Vec<Array>> {
-    let file = File::open(path).map_err(Error::io(path))?;
-    let length = file.metadata().map_err(Error::io(path))?.len();
-    read(&path.display().to_string(), Some(path), file, length, reading)
+    let file = files::open(path).map_err(Error::io(path))?;
+    let on_disk = file.is_on_disk.then_some(path);
+    read(&path.display().to_string(), on_disk, file.stream, file.length, reading)
 }
 
 /// A file as a table of text, unless it is something else, or a table that lists no pictures.
 pub(crate) fn read_sheet(path: &Path) -> Result<Option<Sheet>> {
     // A pipe could not be read again as pixels.
-    if !path.is_file() {
+    if !files::is_file(path) {
         return Ok(None);
     }
-    let (name, mut file) = (path.display().to_string(), File::open(path).map_err(Error::io(path))?);
-    let input = Input { name: &name, path: Some(path), wrappings: 0 };
-    guarded(|| input.read_sheet(&mut file)).map_err(|flaw| flaw.in_file(&name))
+    let (name, mut file) =
+        (path.display().to_string(), files::open(path).map_err(Error::io(path))?);
+    let input = Input { name: &name, path: file.is_on_disk.then_some(path), wrappings: 0 };
+    guarded(|| input.read_sheet(&mut file.stream)).map_err(|flaw| flaw.in_file(&name))
 }
 
 /// Reads a file that is built into the program.
@@ -93,7 +94,7 @@ impl Input<'_> {
             (Format::Hdf5, Some(path)) => hdf5::read(path)?,
             (Format::Zip, Some(path)) => npy::read_archive(path)?,
             (Format::Hdf5 | Format::Zip, None) => {
-                refuse!("is an HDF5 or npz file inside an archive; unpack it")
+                refuse!("is an HDF5, npz or zip file inside an archive; unpack it")
             }
             (Format::Gzip, _) => {
                 self.inner(self.name).read(&mut Inflating::new(stream), reading)?

@@ -49,13 +49,7 @@ pub(super) fn read_archive(path: &Path) -> Parsed<Vec<Array>> {
 }
 
 fn open_archive(path: &Path) -> Parsed<ZipArchive<BufReader<File>>> {
-    // The table of contents is at the end, so it is the first thing that a cut loses.
-    ZipArchive::new(BufReader::with_capacity(BUFFER / 8, File::open(path)?)).map_err(|error| {
-        match error {
-            ZipError::InvalidArchive(_) => Flaw::truncated(),
-            other => other.into(),
-        }
-    })
+    Ok(ZipArchive::new(BufReader::with_capacity(BUFFER / 8, File::open(path)?))?)
 }
 
 fn read_member(path: &Path, index: usize) -> Parsed<Data> {
@@ -69,10 +63,7 @@ fn read_member(path: &Path, index: usize) -> Parsed<Data> {
 
 impl From<ZipError> for Flaw {
     fn from(error: ZipError) -> Self {
-        match error {
-            ZipError::Io(error) => error.into(),
-            other => Self::damaged(other),
-        }
+        purr_pictures::flaw::Flaw::from(error).into()
     }
 }
 

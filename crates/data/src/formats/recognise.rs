@@ -1,11 +1,12 @@
 //! Telling what a file is from its first bytes.
 
-use std::fs::File;
 use std::path::Path;
 
 use purr_pictures::flaw::impostor;
+use purr_pictures::{files, has_picture_extension};
 
 use super::stream::head_of;
+use crate::Result;
 use crate::array::Transposed;
 use crate::error::{Parsed, refuse};
 use purr_pictures::paths::{extension, file_name};
@@ -107,6 +108,20 @@ pub(super) fn is_data(name: &str, head: &[u8]) -> bool {
 }
 
 pub(crate) fn is_data_file(path: &Path) -> bool {
-    let head = || File::open(path).and_then(|mut file| head_of(&mut file)).unwrap_or_default();
-    path.is_file() && is_data(&file_name(path), &head())
+    let head = || files::open(path).and_then(|mut file| head_of(&mut file.stream));
+    !has_picture_extension(path)
+        && files::is_file(path)
+        && is_data(&file_name(path), &head().unwrap_or_default())
+}
+
+/// Whether a file is a zip archive to be read as a folder. Those of NumPy and Excel are not.
+pub(crate) fn is_zipped_folder(path: &Path) -> Result<bool> {
+    if !files::is_archive(path) || matches!(extension(path).as_str(), "npz" | "xlsx") {
+        return Ok(false);
+    }
+    let count = |is_wanted: fn(&Path) -> bool| {
+        files::walk(path, usize::MAX, is_wanted).map(|found| found.len())
+    };
+    let arrays = count(|member| extension(member) == "npy")?;
+    Ok(arrays == 0 || count(has_picture_extension)? > arrays)
 }

@@ -1,11 +1,12 @@
 //! Readers that wrap other readers: for progress, and for gzip.
 
-use std::io::{self, BufRead, ErrorKind, Read, Take};
+use std::io::{self, BufRead, Read, Take};
 
 use flate2::bufread::MultiGzDecoder;
 
 use crate::error::{Flaw, Parsed};
-use crate::limits::{ARRAY_BYTES, FREELY_INFLATED, INFLATION};
+use crate::limits::ARRAY_BYTES;
+use purr_pictures::files::{INFLATION, most_inflated};
 use purr_pictures::readable_size;
 
 /// Bytes read at a time: large enough to inflate quickly, small enough to stay in cache.
@@ -52,8 +53,7 @@ impl<R: BufRead> Read for Inflating<R> {
         let length = self.decoder.read(&mut out[..step])?;
         self.inflated += length as u64;
         let compressed = u64::MAX - self.decoder.get_ref().limit();
-        if self.inflated > compressed.saturating_mul(INFLATION).clamp(FREELY_INFLATED, ARRAY_BYTES)
-        {
+        if self.inflated > most_inflated(compressed).min(ARRAY_BYTES) {
             return Err(over_limit(format!(
                 "inflates past the limit of {INFLATION} times its size or {}; if it is real data, unpack it first",
                 readable_size(ARRAY_BYTES)
@@ -65,7 +65,7 @@ impl<R: BufRead> Read for Inflating<R> {
 
 /// An error whose message reaches the user as it is.
 pub(super) fn over_limit(message: String) -> io::Error {
-    io::Error::new(ErrorKind::FileTooLarge, message)
+    purr_pictures::flaw::Flaw(message).into()
 }
 
 pub(super) fn read_array<const N: usize>(stream: &mut (impl Read + ?Sized)) -> io::Result<[u8; N]> {

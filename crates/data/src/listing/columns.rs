@@ -102,16 +102,6 @@ fn as_headed(tables: &[Table], warnings: &mut Vec<String>) -> Result<Vec<Vec<usi
 }
 
 impl Table {
-    /// The column that says which split each row is in.
-    pub fn split_column(&self) -> Option<usize> {
-        const HEADINGS: [&str; 6] = ["split", "set", "subset", "dataset", "partition", "usage"];
-        (0..self.header.headings.len()).find(|&column| {
-            let values = || self.column(column).collect::<HashSet<_>>();
-            HEADINGS.iter().any(|word| self.words(column).has(word))
-                && values().iter().all(|value| Words::of(value).part().is_some())
-        })
-    }
-
     fn words(&self, column: usize) -> Words {
         Words::of(&self.header.headings[column])
     }
@@ -180,7 +170,7 @@ impl Table {
 
     /// All but the pictures' names, their split, row numbers and empty columns.
     fn other_columns(&self) -> Vec<usize> {
-        let split = self.split_column();
+        let split = self.split.as_ref().map(|split| split.column);
         let identifies_rows = |column: usize| {
             let heading = &self.header.headings[column];
             let mut seen = HashSet::new();

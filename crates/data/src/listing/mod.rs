@@ -12,10 +12,12 @@ mod lookup;
 mod reader;
 mod search;
 mod shelf;
+mod split_column;
 mod splits;
 mod table;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::classes::Found;
 use crate::formats::{Sheet, read_sheet};
@@ -100,22 +102,27 @@ pub(crate) fn of_table(
 /// The splits that the tables in `root` make of its sorted `pictures`, if any gives them labels.
 pub(crate) fn in_folder(
     root: &Path,
-    pictures: &[PathBuf],
+    pictures: &Arc<Vec<PathBuf>>,
     option: Option<&str>,
     warnings: &mut Vec<String>,
 ) -> Result<Option<Vec<Found>>> {
-    let paths = search::tables_under(root);
+    let paths = search::tables_under(root)?;
     if paths.is_empty() {
         return Ok(None);
     }
     let shelf = Shelf::new(root, pictures);
     let tables = Reader::new(&shelf).tables(&paths, warnings)?;
-    labelled_splits(tables, &shelf, Reach::WholeShelf, option, warnings)
+    let first = tables.first().map(|table| table.path.clone());
+    let splits = labelled_splits(tables, &shelf, Reach::WholeShelf, option, warnings)?;
+    if let (Some(table), None) = (first, &splits) {
+        warnings.push(format!("{} lists the pictures, but gives them no labels", table.display()));
+    }
+    Ok(splits)
 }
 
 /// The pictures around a table. One with no file names may be no list at all, so a folder beside
 /// it that cannot be read is no error.
-fn surroundings(table: &Path, sheet: &Sheet) -> Result<Option<(PathBuf, Vec<PathBuf>)>> {
+fn surroundings(table: &Path, sheet: &Sheet) -> Result<Option<(PathBuf, Arc<Vec<PathBuf>>)>> {
     match search::pictures_for(table, sheet) {
         Err(_) if sheet.listed_file().is_none() => Ok(None),
         outcome => outcome.map(Some),

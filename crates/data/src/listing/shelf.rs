@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::lookup::Lookup;
 use crate::Pictures;
@@ -11,14 +12,14 @@ use purr_pictures::paths::folder_of;
 pub(super) struct Shelf<'a> {
     pub root: &'a Path,
     /// Sorted, so that a folder's pictures lie together.
-    pub pictures: &'a [PathBuf],
+    pub pictures: &'a Arc<Vec<PathBuf>>,
     pub parts: Vec<Option<Part>>,
     /// The split that a table means, if it names none and its ids fit several.
     pub usual_part: Part,
 }
 
 impl<'a> Shelf<'a> {
-    pub fn new(root: &'a Path, pictures: &'a [PathBuf]) -> Self {
+    pub fn new(root: &'a Path, pictures: &'a Arc<Vec<PathBuf>>) -> Self {
         let mut parts = Vec::with_capacity(pictures.len());
         for neighbours in pictures.chunk_by(|one, next| one.parent() == next.parent()) {
             let part = part_of_folder(root, folder_of(&neighbours[0]));
@@ -41,9 +42,8 @@ impl<'a> Shelf<'a> {
     }
 
     pub fn select(&self, pictures: impl IntoIterator<Item = usize>) -> Pictures {
-        Pictures::from_files(
-            pictures.into_iter().map(|picture| self.pictures[picture].clone()).collect(),
-        )
+        let chosen: Vec<usize> = pictures.into_iter().collect();
+        Pictures::from_shared_files(self.pictures.clone()).select(&chosen)
     }
 
     /// A picture's path from the root, for messages.

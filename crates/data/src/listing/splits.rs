@@ -1,13 +1,13 @@
 //! From labelled tables to splits, with an account of all that is left out.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use super::labels::{Labelled, Meanings};
 use super::shelf::Shelf;
 use crate::classes::{Found, Labels, class_name};
 use crate::error::counted;
 use crate::formats::{check_stray_text, number};
-use crate::names::{Part, Words};
+use crate::names::Part;
 use crate::{Error, Result};
 use purr_pictures::paths::{file_name, folder_of};
 
@@ -72,8 +72,9 @@ fn examples<'a>(
     let mut example_of_picture = vec![None; shelf.pictures.len()];
     for source in tables {
         let (table, file) = (&source.table, source.table.path.display());
-        let split_column = table.split_column().filter(|column| !source.columns.contains(column));
-        let mut parts_named = HashMap::new();
+        let split_column =
+            table.split.as_ref().filter(|split| !source.columns.contains(&split.column));
+        let mut unplaced = Vec::new();
         let (mut unlabelled, mut repeated, mut text_lines) = (Vec::new(), Vec::new(), Vec::new());
         for &(row, picture) in &table.found {
             let Some(labels) = meanings.in_row(source, row).map_err(|flaw| flaw.in_file(&file))?
@@ -81,13 +82,14 @@ fn examples<'a>(
                 unlabelled.push(table.id(row));
                 continue;
             };
+            let in_column = split_column.and_then(|split| split.parts[row]);
+            if split_column.is_some() && in_column.is_none() {
+                unplaced.push(table.id(row));
+                continue;
+            }
             if labels.iter().any(|label| number(label.as_bytes()).is_none()) {
                 text_lines.push(table.sheet.line(row));
             }
-            let in_column = split_column.and_then(|column| {
-                let cell = table.sheet.cell(row, column);
-                *parts_named.entry(cell).or_insert_with(|| Words::of(cell).part())
-            });
             // A folder called "test tube" is no split, if that is the picture's class.
             let is_class_folder =
                 || labels.contains(&file_name(folder_of(&shelf.pictures[picture])).as_str());
@@ -109,6 +111,7 @@ fn examples<'a>(
         }
         warnings.extend(table.warnings());
         warnings.extend(counted(&file, "rows with no label", unlabelled));
+        warnings.extend(counted(&file, "rows whose split is not train, val or test", unplaced));
         warnings.extend(counted(&file, "rows that list a picture again", repeated));
     }
     if examples.is_empty() {

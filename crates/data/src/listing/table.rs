@@ -1,6 +1,6 @@
 //! One table, with each of its rows matched to a picture.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::header::Header;
 use super::lookup::{Lookup, looseness};
 use super::shelf::Shelf;
+use super::split_column::SplitColumn;
 use crate::error::{Parsed, counted, refuse};
 use crate::formats::{Sheet, is_file_name};
 use crate::names::Part;
@@ -19,11 +20,14 @@ pub(super) struct Table {
     pub part: Option<Part>,
     pub sheet: Sheet,
     pub header: Header,
+    pub split: Option<SplitColumn>,
     /// Each row whose picture was found, with that picture.
     pub found: Vec<(usize, usize)>,
     missing: Vec<usize>,
     /// The split whose pictures were taken, where the table does not say and others fit too.
     assumed: Option<Part>,
+    /// Whether it is for testing, yet its bare ids find pictures in a training folder.
+    finds_training_pictures: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -45,17 +49,31 @@ impl Table {
     ) -> Parsed<Option<Self>> {
         let is_picture = |cell: &str| lookup.find(cell, folder_of(path)).is_some();
         let Some(header) = Header::find(&sheet, is_picture)? else { return Ok(None) };
-        let (found, missing) = (Vec::new(), Vec::new());
-        let mut table =
-            Self { path: path.to_owned(), part, sheet, header, found, missing, assumed: None };
-        let matches = table.matches(shelf, lookup, None).or_else(|ambiguity| {
-            // `train/1.jpg` and `test/1.jpg`: the table's own split settles which is meant.
-            let is_on_shelf = |part: &Part| shelf.parts.contains(&Some(*part));
+        let mut table = Self {
+            path: path.to_owned(),
+            part,
+            split: SplitColumn::find(&sheet, &header),
+            sheet,
+            header,
+            found: Vec::new(),
+            missing: Vec::new(),
+            assumed: None,
+            finds_training_pictures: false,
+        };
+        let matches = table.matches(shelf, lookup, |_| None).or_else(|ambiguity| {
+            // `train/1.jpg` and `test/1.jpg`: the row's split, or the table's, settles which is meant.
+            let on_shelf: BTreeSet<&Part> = shelf.parts.iter().flatten().collect();
+            let is_on_shelf = |part: &Part| on_shelf.contains(part);
             let fallback = (part != Some(Part::Test)).then_some(shelf.usual_part);
             let own = part.into_iter().chain(fallback).find(is_on_shelf).ok_or(ambiguity)?;
-            table.assumed = Some(own).filter(|own| Some(*own) != part);
-            table.matches(shelf, lookup, Some(own))
+            table.assumed = Some(own).filter(|own| Some(*own) != part && table.split.is_none());
+            let stated = |row: usize| table.split.as_ref()?.parts[row].filter(is_on_shelf);
+            table.matches(shelf, lookup, |row| stated(row).or(Some(own)))
         })?;
+        let is_for_training =
+            |found: &Match| found.shared == 1 && shelf.parts[found.picture] == Some(Part::Train);
+        table.finds_training_pictures =
+            part == Some(Part::Test) && matches.iter().flatten().any(is_for_training);
         table.keep_closest(&matches);
         if table.is_chance(lookup) {
             return Ok(None);
@@ -82,18 +100,22 @@ impl Table {
         let assumption = self.assumed.map(|part| {
             format!("{file}: its ids fit pictures of several splits, and the {part} ones are taken; for others, put their split in the table's name")
         });
-        assumption.into_iter().chain(counted(file, "rows with no picture file", ids)).collect()
+        let doubt = self.finds_training_pictures.then(|| {
+            format!("{file}: it is for testing, but its ids find pictures in a training folder; if others are meant, put those in a folder named test")
+        });
+        let missing = counted(file, "rows with no picture file", ids);
+        [assumption, doubt, missing].into_iter().flatten().collect()
     }
 
-    /// Each row's picture, among all or among those of one `part`.
+    /// Each row's picture, among all or among those of the split that `part_of` gives the row.
     fn matches(
         &self,
         shelf: &Shelf,
         lookup: &Lookup,
-        part: Option<Part>,
+        part_of: impl Fn(usize) -> Option<Part> + Sync,
     ) -> Parsed<Vec<Option<Match>>> {
         let match_of = |row: usize| {
-            let id = self.id(row);
+            let (id, part) = (self.id(row), part_of(row));
             let Some(candidates) = lookup.find(id, folder_of(&self.path)) else { return Ok(None) };
             let mut ranked: Vec<(u8, usize)> = (candidates.entries.iter())
                 .filter(|entry| part.is_none() || shelf.parts[entry.picture] == part)

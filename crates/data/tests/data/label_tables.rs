@@ -223,6 +223,34 @@ fn what_is_ambiguous_or_broken_is_refused_with_its_line() {
 
 /// The counts are those of `sort | uniq -c` on the three tables.
 #[test]
+fn a_split_column_survives_a_slip_and_tells_like_ids_apart() {
+    let folder = folder_of(&["train/1.png", "train/2.png", "train/3.png", "test/1.png"]);
+    folder.write("all.csv", "id,split,label\n1,train,cat\n2,train,dog\n3,trian,dog\n1,test,dog\n");
+    let dataset = open(folder.path()).unwrap();
+    assert_eq!(described(&folder, &dataset, &dataset.train), "train/1.png=cat train/2.png=dog");
+    assert_eq!(described(&folder, &dataset, &dataset.test), "test/1.png=dog");
+    assert_warned(&dataset, "split is not train, val or test are left out (1): 3");
+}
+
+#[test]
+fn a_table_whose_labels_were_lost_is_named() {
+    let folder = folder_of(&PETS);
+    folder.write("labels.csv", "file,label\n007.png,\n012.png,\n100.png,\n");
+    assert_warned(
+        &open(folder.path()).unwrap(),
+        "labels.csv lists the pictures, but gives them no",
+    );
+}
+
+#[test]
+fn test_ids_that_find_only_training_pictures_are_doubted() {
+    let folder = folder_of(&["train/1.png", "train/2.png"]);
+    let table = folder.write("sample_submission.csv", "id,label\n1,0\n2,0\n");
+    let warnings = PictureList::open(&table).unwrap().unwrap().warnings;
+    assert!(warnings[0].contains("find pictures in a training folder"), "{warnings:?}");
+}
+
+#[test]
 fn a_roboflow_export_is_three_splits_of_ordinary_labels() {
     let Some(path) = shared("layouts/roboflow-eggs") else { return };
     let eggs = open(path).unwrap();

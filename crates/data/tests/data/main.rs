@@ -1,5 +1,6 @@
 //! Tests of `purr-data` through its public interface, in one binary so that they link once.
 
+mod archives;
 mod connections;
 mod containers;
 mod digits;

@@ -8,9 +8,7 @@ mod reader;
 mod tiff;
 mod ycbcr;
 
-use std::fs::File;
-use std::io::{BufReader, Cursor, Seek};
-use std::path::Path;
+use std::io::{BufRead, Cursor, Seek};
 
 use image::ImageFormat;
 
@@ -21,8 +19,7 @@ use crate::turn::Turn;
 pub(crate) use exif::png_orientation;
 pub(crate) use reader::{Header, Request};
 
-pub(crate) fn header(path: &Path) -> Parsed<Header> {
-    let file = &mut BufReader::new(File::open(path)?);
+pub(crate) fn header(file: &mut (impl BufRead + Seek)) -> Parsed<Header> {
     let format = format_of(&head(&mut *file)?)?;
     file.rewind()?;
     guarded(|| match format {
