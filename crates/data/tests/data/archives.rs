@@ -112,7 +112,7 @@ fn pictures_in_an_archive_are_found_and_listed() {
 #[test]
 fn names_are_read_as_windows_writes_them() {
     let png = png();
-    let mut archive = zip_of(&[("all\\caf?\\1.png", &png), ("/all/./tea/1.png", &png)]);
+    let mut archive = zip_of(&[("all\\caf?\\1.png", &png), ("/../all/./tea/1.png", &png)]);
     for place in memchr::memmem::find_iter(&archive.clone(), b"caf?") {
         // The zip format's own encoding, code page 437, has this for "é".
         archive[place + 3] = 0x82;

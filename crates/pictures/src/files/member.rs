@@ -110,8 +110,9 @@ impl Obstacle {
 fn unpacked_name(written: &str) -> Option<String> {
     // Some Windows tools write backslashes. Beside slashes, one is a part of a name.
     let separator = if written.contains('/') { '/' } else { '\\' };
-    let steps: Vec<&str> =
-        written.split(separator).filter(|step| !["", ".", ".."].contains(step)).collect();
+    // Neither `..` nor a drive's letter may lead out of the archive.
+    let is_name = |step: &&str| Path::new(step).file_name().is_some_and(|name| name == *step);
+    let steps: Vec<&str> = written.split(separator).filter(is_name).collect();
     let ending = if written.ends_with(separator) { "/" } else { "" };
     (!steps.is_empty() && !steps.iter().copied().any(is_junk)).then(|| steps.join("/") + ending)
 }
