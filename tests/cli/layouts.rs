@@ -118,3 +118,13 @@ fn a_class_that_the_model_lacks_is_reported_apart() {
     );
     assert_mentions(&purr.text("page.html"), &["Classes that the model lacks"]);
 }
+
+#[test]
+fn a_picture_on_standard_input_gets_the_answer_of_its_file() {
+    let purr = Sandbox::new();
+    purr.picture_folder("data", &["a", "b"], 3, 20);
+    purr.ok("train data --model softmax --iterations 5 --out run");
+    let file = std::fs::File::open(purr.path("data/b/0.png")).unwrap();
+    let piped = ended_with(0, purr.command("predict run -").stdin(file).output().unwrap()).0;
+    assert_eq!(piped, purr.ok("predict run data/b/0.png").replace("data/b/0.png", "-"));
+}

@@ -153,14 +153,9 @@ fn the_heat_is_on_what_decides_and_not_on_what_merely_stands_out() {
         purr.save(&format!("data/{}/{seed}.png", seed % 2), picture);
     }
     purr.ok("train data --model logistic --near-copies=false --out run");
-    let classifier = purr_models::Classifier::load(purr.path("run")).unwrap();
-    let picture =
-        purr_data::prepare_encoded("", &purr.read("data/1/1.png"), classifier.preparation());
-    let [x, y] =
-        classifier.heat_map(&picture.unwrap(), 1).unwrap().peak().map(|share| 48.0 * share);
+    let peak = &purr.json("predict run data/1/1.png --heat-map heat")["heat_map"]["peak"];
+    let [x, y] = [0, 1].map(|axis| 48.0 * number(&peak[axis]));
     assert!((32.0..44.0).contains(&x) && (4.0..16.0).contains(&y), "{x} {y}");
-
-    purr.ok("predict run data/1/1.png --heat-map heat");
     let drawn = image::open(purr.path("heat/1.png")).unwrap().into_luma8();
     assert!(drawn[(38, 10)][0] > 190 && drawn[(10, 10)][0] < 50);
 }

@@ -36,6 +36,6 @@ pub use fetch::{HubFile, NamedSet, named_set, named_sets};
 pub use listing::PictureList;
 pub use purr_pictures::{
     Filter, Framing, Pictures, Pixels, Preparation, Prepared, Progress, Scale, Shape, Values,
-    Watcher, check_memory, find_pictures, is_picture, prepare_encoded, write_atomically,
+    Watcher, check_memory, files, find_pictures, is_picture, prepare_encoded, write_atomically,
 };
 pub use stratify::{groups_of_copies, stratified_split};

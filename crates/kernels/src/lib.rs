@@ -9,6 +9,7 @@
 
 #![allow(unsafe_code)]
 
+mod allocator;
 mod bridge;
 mod cpu;
 mod devices;
@@ -22,6 +23,7 @@ mod step_runner;
 #[cfg(test)]
 mod testing;
 
+pub use allocator::ReportingAllocator;
 pub use cpu::gram::byte_gram;
 pub use cpu::threads::with_threads_awake;
 pub use devices::{fault_on, is_gpu, is_tuned, largest_tensor, snapshot};

@@ -1,5 +1,6 @@
 //! Asking before a large allocation, so that the answer is a message rather than a kill.
 
+use std::cell::Cell;
 use std::hint::black_box;
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
@@ -45,11 +46,22 @@ fn available_memory() -> u64 {
     })
 }
 
+thread_local! {
+    static IS_PROBING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread is only trying whether an allocation would fail.
+pub fn is_probing() -> bool {
+    IS_PROBING.get()
+}
+
 /// Reserves the addresses and gives them back untouched.
 fn can_be_mapped(bytes: u64) -> bool {
     let mut probe = Vec::<u8>::new();
+    IS_PROBING.set(true);
     let fits = usize::try_from(bytes).is_ok_and(|bytes| probe.try_reserve_exact(bytes).is_ok());
     black_box(&mut probe);
+    IS_PROBING.set(false);
     fits
 }
 

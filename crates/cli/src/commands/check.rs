@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use purr_models::Architecture;
+use purr_models::{Architecture, FeatureSet};
 use purr_report::{Findings, count};
 use purr_train::{Overrides, Request};
 
@@ -30,6 +30,9 @@ pub struct Check {
     /// The backbone to look through [default: siglip2]
     #[arg(long, value_name = "SPEC")]
     model: Option<Architecture>,
+    /// Its features to use, such as pooled [default: it chooses]
+    #[arg(long, value_name = "SET")]
+    features: Option<FeatureSet>,
     /// Resize pictures to N by N for it
     #[arg(long, value_name = "N")]
     picture_size: Option<usize>,
@@ -39,12 +42,12 @@ pub struct Check {
 
 impl Check {
     pub fn run(self, common: &Common) -> Result<()> {
-        let Self { data, report, model, picture_size, arrays } = self;
+        let Self { data, report, model, features, picture_size, arrays } = self;
         // Before the features, which may take minutes.
         report.iter().try_for_each(|path| files::check_free(path, Kind::CheckPage))?;
         let request = Request {
             data: arrays.source(&data),
-            overrides: Overrides { model, picture_size, ..Overrides::default() },
+            overrides: Overrides { model, features, picture_size, ..Overrides::default() },
             processor: common.processor()?,
             ..Request::default()
         };

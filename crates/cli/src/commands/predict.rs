@@ -1,11 +1,11 @@
 //! `purr predict`
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use purr_data::{PictureList, Pictures, find_pictures, is_picture, write_atomically};
+use purr_data::{PictureList, Pictures, files, find_pictures, is_picture, write_atomically};
 use purr_models::{Answer, Classifier, Prediction, likeliest};
 use purr_report::{PredictionRow, predictions_csv, submission_csv};
 use purr_train::{Event, Observer, picture_of};
@@ -14,6 +14,9 @@ use crate::common::Common;
 use crate::console::Console;
 use crate::flags::ArrayFlags;
 use crate::output::{self, percent, say};
+
+const STANDARD_INPUT: &str = "-";
+const MOST_PIPED: u64 = 1_000_000_000;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -24,7 +27,7 @@ Examples:
 pub struct Predict {
     /// A run folder, or its model.safetensors
     model: PathBuf,
-    /// Pictures, folders of them, or data sets, whose test split is used
+    /// Pictures, folders of them, or data sets, whose test split is used; - is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Only this picture of a data set, counting from 0
@@ -52,6 +55,21 @@ struct Group {
     truths: Option<Vec<String>>,
     /// The table that listed them, if one did.
     list: Option<PictureList>,
+}
+
+/// What `--json` prints for a picture.
+#[derive(serde::Serialize)]
+struct Line {
+    #[serde(flatten)]
+    prediction: Prediction,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    heat_map: Option<SavedHeatMap>,
+}
+
+#[derive(serde::Serialize)]
+struct SavedHeatMap {
+    path: String,
+    peak: [f32; 2],
 }
 
 impl Predict {
@@ -84,7 +102,8 @@ impl Predict {
                         Ok(answer) => answer,
                         Err(unreadable) => return Ok(fail(unreadable.into())?),
                     };
-                    self.save_views(&classifier, &pictures.select(&[index]), &answer)?;
+                    let heat_map =
+                        self.save_views(&classifier, &pictures.select(&[index]), &answer)?;
                     if self.csv {
                         unfamiliar += usize::from(answer.is_unfamiliar);
                         let name = list
@@ -97,7 +116,11 @@ impl Predict {
                     let prediction =
                         Prediction::new(pictures.name(index), classifier.classes(), &answer);
                     console.around_bar(|| {
-                        self.print(prediction, truths.as_ref().map(|truths| &truths[index]), common)
+                        self.print(
+                            Line { prediction, heat_map },
+                            truths.as_ref().map(|truths| &truths[index]),
+                            common,
+                        )
                     })
                 },
             )?;
@@ -122,9 +145,26 @@ impl Predict {
 
     fn open(&self, paths: &[(&PathBuf, bool)], observer: &dyn Observer) -> Result<Group> {
         let (path, is_picture) = paths[0];
+        if path.as_os_str() == STANDARD_INPUT {
+            let mut bytes = Vec::new();
+            io::stdin()
+                .take(MOST_PIPED + 1)
+                .read_to_end(&mut bytes)
+                .context("cannot read standard input")?;
+            ensure!(
+                bytes.len() as u64 <= MOST_PIPED,
+                "standard input is over 1 GB. Pipe in one picture"
+            );
+            return Ok(Group {
+                pictures: Pictures::from_encoded(STANDARD_INPUT, bytes),
+                truths: None,
+                list: None,
+            });
+        }
+        let is_folder = files::is_folder(path).unwrap_or(false) || files::is_archive(path);
         let files = match is_picture {
             true => paths.iter().map(|(path, _)| path.into()).collect(),
-            false if path.is_dir() && path.to_str().and_then(purr_data::named_set).is_none() => {
+            false if is_folder && path.to_str().and_then(purr_data::named_set).is_none() => {
                 find_pictures(path)?
             }
             false => Vec::new(),
@@ -132,12 +172,7 @@ impl Predict {
         let mut group = Group { pictures: Pictures::from_files(files), truths: None, list: None };
         let warn = |warning: &String| observer.on(Event::Warning(warning));
         // Only a table that is asked about by itself can be answered in its own form.
-        if self.csv
-            && self.paths.len() == 1
-            && self.index.is_none()
-            && !is_picture
-            && path.is_file()
-        {
+        if self.csv && self.paths.len() == 1 && self.index.is_none() && !is_picture && !is_folder {
             group.list = PictureList::open(path)?;
         }
         if let Some(list) = &group.list {
@@ -169,12 +204,18 @@ impl Predict {
         Ok(group)
     }
 
-    fn print(&self, prediction: Prediction, truth: Option<&String>, common: &Common) -> Result<()> {
+    fn print(
+        &self,
+        Line { prediction, heat_map }: Line,
+        truth: Option<&String>,
+        common: &Common,
+    ) -> Result<()> {
         if common.json {
-            return output::json(&match self.top {
+            let prediction = match self.top {
                 Some(count) => prediction.top(count.get()),
                 None => prediction,
-            });
+            };
+            return output::json(&Line { prediction, heat_map });
         }
         let path = prediction.path.clone();
         let truth = truth.map(|truth| format!(" (labelled {truth})")).unwrap_or_default();
@@ -200,20 +241,21 @@ impl Predict {
         classifier: &Classifier,
         picture: &Pictures,
         answer: &Answer,
-    ) -> Result<()> {
+    ) -> Result<Option<SavedHeatMap>> {
         if self.save_input.is_none() && self.heat_map.is_none() {
-            return Ok(());
+            return Ok(None);
         }
         let seen = picture.prepare(classifier.preparation(), &|_, _, _| ())?.whole()?;
         if let Some(folder) = &self.save_input {
             write_atomically(&new_png(picture, folder), &seen.png(0))?;
         }
-        if let Some(folder) = &self.heat_map {
-            let heat = classifier.heat_map(&seen, likeliest(&answer.probabilities))?;
-            let png = purr_report::heat_picture(&picture_of(&seen, 0), &heat.cells)?;
-            write_atomically(&new_png(picture, folder), &png)?;
-        }
-        Ok(())
+        let Some(folder) = &self.heat_map else { return Ok(None) };
+        let (heat, path) = (
+            classifier.heat_map(&seen, likeliest(&answer.probabilities))?,
+            new_png(picture, folder),
+        );
+        write_atomically(&path, &purr_report::heat_picture(&picture_of(&seen, 0), &heat.cells)?)?;
+        Ok(Some(SavedHeatMap { path: path.display().to_string(), peak: heat.peak() }))
     }
 }
 
