@@ -1,18 +1,22 @@
 //! `purr predict`
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use purr_data::{Pictures, find_pictures, is_picture, write_atomically};
+use purr_data::{PictureList, Pictures, files, find_pictures, is_picture, write_atomically};
 use purr_models::{Answer, Classifier, Prediction, likeliest};
+use purr_report::{PredictionRow, predictions_csv, submission_csv};
 use purr_train::{Event, Observer, picture_of};
 
 use crate::common::Common;
 use crate::console::Console;
 use crate::flags::ArrayFlags;
 use crate::output::{self, percent, say};
+
+const STANDARD_INPUT: &str = "-";
+const MOST_PIPED: u64 = 1_000_000_000;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -23,7 +27,7 @@ Examples:
 pub struct Predict {
     /// A run folder, or its model.safetensors
     model: PathBuf,
-    /// Pictures, folders of them, or data sets, whose test split is used
+    /// Pictures, folders of them, or data sets, whose test split is used; - is standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Only this picture of a data set, counting from 0
@@ -49,6 +53,23 @@ pub struct Predict {
 struct Group {
     pictures: Pictures,
     truths: Option<Vec<String>>,
+    /// The table that listed them, if one did.
+    list: Option<PictureList>,
+}
+
+/// What `--json` prints for a picture.
+#[derive(serde::Serialize)]
+struct Line {
+    #[serde(flatten)]
+    prediction: Prediction,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    heat_map: Option<SavedHeatMap>,
+}
+
+#[derive(serde::Serialize)]
+struct SavedHeatMap {
+    path: String,
+    peak: [f32; 2],
 }
 
 impl Predict {
@@ -57,6 +78,7 @@ impl Predict {
         let console = Console::new(false);
         let observer: &dyn Observer = &console;
         let (mut table, mut failures, mut unfamiliar) = (Vec::new(), 0, 0);
+        let mut form = None;
         let mut fail = |error: anyhow::Error| {
             failures += 1;
             console.around_bar(|| output::error(&error))
@@ -65,7 +87,7 @@ impl Predict {
         // Picture files that follow each other are classified together, in batches.
         let marked: Vec<_> = self.paths.iter().map(|path| (path, is_picture(path))).collect();
         for paths in marked.chunk_by(|a, b| a.1 && b.1) {
-            let Group { pictures, truths } = match self.open(paths, observer) {
+            let Group { pictures, truths, list } = match self.open(paths, observer) {
                 Ok(group) => group,
                 Err(error) => {
                     fail(error)?;
@@ -80,19 +102,29 @@ impl Predict {
                         Ok(answer) => answer,
                         Err(unreadable) => return Ok(fail(unreadable.into())?),
                     };
-                    self.save_views(&classifier, &pictures.select(&[index]), &answer)?;
+                    let heat_map =
+                        self.save_views(&classifier, &pictures.select(&[index]), &answer)?;
                     if self.csv {
                         unfamiliar += usize::from(answer.is_unfamiliar);
-                        table.push((pictures.name(index), answer.probabilities));
+                        let name = list
+                            .as_ref()
+                            .map_or_else(|| pictures.name(index), |list| list.ids[index].clone());
+                        let Answer { probabilities, labels, .. } = answer;
+                        table.push(PredictionRow { name, probabilities, labels });
                         return Ok(());
                     }
                     let prediction =
                         Prediction::new(pictures.name(index), classifier.classes(), &answer);
                     console.around_bar(|| {
-                        self.print(prediction, truths.as_ref().map(|truths| &truths[index]), common)
+                        self.print(
+                            Line { prediction, heat_map },
+                            truths.as_ref().map(|truths| &truths[index]),
+                            common,
+                        )
                     })
                 },
             )?;
+            form = list.map(|list| (list.id_heading.unwrap_or("id".into()), list.other_headings));
         }
         if unfamiliar > 0 {
             observer.on(Event::Warning(&format!(
@@ -101,9 +133,11 @@ impl Predict {
         }
         drop(console);
         if self.csv {
-            io::stdout().write_all(
-                purr_report::predictions_csv(classifier.classes(), &table)?.as_bytes(),
-            )?;
+            let text = match &form {
+                Some((id, others)) => submission_csv((id, others), classifier.classes(), &table)?,
+                None => predictions_csv(classifier.classes(), &table)?,
+            };
+            io::stdout().write_all(text.as_bytes())?;
         }
         ensure!(failures == 0, "{failures} of the inputs could not be read");
         Ok(())
@@ -111,17 +145,42 @@ impl Predict {
 
     fn open(&self, paths: &[(&PathBuf, bool)], observer: &dyn Observer) -> Result<Group> {
         let (path, is_picture) = paths[0];
+        if path.as_os_str() == STANDARD_INPUT {
+            let mut bytes = Vec::new();
+            io::stdin()
+                .take(MOST_PIPED + 1)
+                .read_to_end(&mut bytes)
+                .context("cannot read standard input")?;
+            ensure!(
+                bytes.len() as u64 <= MOST_PIPED,
+                "standard input is over 1 GB. Pipe in one picture"
+            );
+            return Ok(Group {
+                pictures: Pictures::from_encoded(STANDARD_INPUT, bytes),
+                truths: None,
+                list: None,
+            });
+        }
+        let is_folder = files::is_folder(path).unwrap_or(false) || files::is_archive(path);
         let files = match is_picture {
             true => paths.iter().map(|(path, _)| path.into()).collect(),
-            false if path.is_dir() && path.to_str().and_then(purr_data::named_set).is_none() => {
+            false if is_folder && path.to_str().and_then(purr_data::named_set).is_none() => {
                 find_pictures(path)?
             }
             false => Vec::new(),
         };
-        let mut group = Group { pictures: Pictures::from_files(files), truths: None };
-        if group.pictures.is_empty() {
+        let mut group = Group { pictures: Pictures::from_files(files), truths: None, list: None };
+        let warn = |warning: &String| observer.on(Event::Warning(warning));
+        // Only a table that is asked about by itself can be answered in its own form.
+        if self.csv && self.paths.len() == 1 && self.index.is_none() && !is_picture && !is_folder {
+            group.list = PictureList::open(path)?;
+        }
+        if let Some(list) = &group.list {
+            list.warnings.iter().for_each(warn);
+            group.pictures = list.pictures.clone();
+        } else if group.pictures.is_empty() {
             let dataset = self.arrays.source(path.to_string_lossy()).open(observer)?;
-            dataset.warnings.iter().for_each(|warning| observer.on(Event::Warning(warning)));
+            dataset.warnings.iter().for_each(warn);
             let split = dataset
                 .held_out()
                 .with_context(|| format!("{} holds no pictures. Check the path", path.display()))?;
@@ -131,6 +190,7 @@ impl Predict {
             group = Group {
                 pictures: split.pictures.clone(),
                 truths: split.labels.as_ref().map(names),
+                list: None,
             };
         }
         if let Some(index) = self.index {
@@ -138,30 +198,37 @@ impl Predict {
             group = Group {
                 pictures: group.pictures.select(&[index]),
                 truths: group.truths.map(|truths| truths[index..=index].to_vec()),
+                list: None,
             };
         }
         Ok(group)
     }
 
-    fn print(&self, prediction: Prediction, truth: Option<&String>, common: &Common) -> Result<()> {
+    fn print(
+        &self,
+        Line { prediction, heat_map }: Line,
+        truth: Option<&String>,
+        common: &Common,
+    ) -> Result<()> {
         if common.json {
-            return output::json(&match self.top {
+            let prediction = match self.top {
                 Some(count) => prediction.top(count.get()),
                 None => prediction,
-            });
+            };
+            return output::json(&Line { prediction, heat_map });
         }
         let path = prediction.path.clone();
         let truth = truth.map(|truth| format!(" (labelled {truth})")).unwrap_or_default();
-        let ranked = |count| {
-            let classes = prediction.clone().top(count).probabilities.into_iter();
-            let classes =
-                classes.map(|(class, share)| format!("{class} {}", percent(share.into())));
-            classes.collect::<Vec<_>>().join(", ")
-        };
+        let ranked = |count| listed(prediction.clone().top(count).probabilities.iter());
         let count = self.top.map_or(1, NonZeroUsize::get);
         let verdict = match (prediction.unfamiliar, self.top, &prediction.near_tie) {
             (true, None, _) => "none of these; it is unlike the training pictures".into(),
             (true, Some(_), _) => format!("none of these; if it must be one: {}", ranked(count)),
+            (false, None, _) if let Some(labels) = &prediction.labels => {
+                let given =
+                    prediction.probabilities.iter().filter(|(class, _)| labels.contains(class));
+                Some(listed(given)).filter(|text| !text.is_empty()).unwrap_or("no label".into())
+            }
             (false, _, Some(_)) => format!("{} (a near tie)", ranked(count.max(2))),
             (false, _, None) => ranked(count),
         };
@@ -174,21 +241,27 @@ impl Predict {
         classifier: &Classifier,
         picture: &Pictures,
         answer: &Answer,
-    ) -> Result<()> {
+    ) -> Result<Option<SavedHeatMap>> {
         if self.save_input.is_none() && self.heat_map.is_none() {
-            return Ok(());
+            return Ok(None);
         }
         let seen = picture.prepare(classifier.preparation(), &|_, _, _| ())?.whole()?;
         if let Some(folder) = &self.save_input {
             write_atomically(&new_png(picture, folder), &seen.png(0))?;
         }
-        if let Some(folder) = &self.heat_map {
-            let heat = classifier.heat_map(&seen, likeliest(&answer.probabilities))?;
-            let png = purr_report::heat_picture(&picture_of(&seen, 0), &heat.cells)?;
-            write_atomically(&new_png(picture, folder), &png)?;
-        }
-        Ok(())
+        let Some(folder) = &self.heat_map else { return Ok(None) };
+        let (heat, path) = (
+            classifier.heat_map(&seen, likeliest(&answer.probabilities))?,
+            new_png(picture, folder),
+        );
+        write_atomically(&path, &purr_report::heat_picture(&picture_of(&seen, 0), &heat.cells)?)?;
+        Ok(Some(SavedHeatMap { path: path.display().to_string(), peak: heat.peak() }))
     }
+}
+
+fn listed<'a>(classes: impl Iterator<Item = &'a (String, f32)>) -> String {
+    let classes = classes.map(|(class, share)| format!("{class} {}", percent((*share).into())));
+    classes.collect::<Vec<_>>().join(", ")
 }
 
 /// Never the name of a file, which could be the original or another picture of the same name.
