@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Page, Playwright, sync_playwright
 from support import COLOURS, FORMULA, MARKUP, Run, train, write_classes, write_picture
 
 OWN_ADDRESS = re.compile(r"(file|data|blob):|http://127\.0\.0\.1:")
@@ -19,11 +19,32 @@ def pytest_configure() -> None:
 
 
 @pytest.fixture(scope="session")
-def browser() -> Iterator[Browser]:
-    chromium = shutil.which("chromium")
-    assert chromium, "these tests need chromium on PATH"
+def playwright() -> Iterator[Playwright]:
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright
+
+
+@pytest.fixture(scope="session")
+def browser(playwright: Playwright, request: pytest.FixtureRequest) -> Iterator[Browser]:
+    """Chromium, unless the test is marked `in_both_browsers`. Each has a fake camera."""
+    name = getattr(request, "param", "chromium")
+    program = shutil.which(name)
+    assert program, f"these tests need {name} on PATH"
+    if name == "chromium":
+        flags = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
+        browser = playwright.chromium.launch(executable_path=program, args=flags)
+    else:
+        # This channel drives an ordinary Firefox, by WebDriver BiDi.
+        browser = playwright.firefox.launch(
+            channel="moz-firefox",
+            executable_path=program,
+            firefox_user_prefs={
+                "media.navigator.streams.fake": True,
+                "media.navigator.permission.disabled": True,
+            },
+        )
+    with browser:
+        yield browser
 
 
 @pytest.fixture

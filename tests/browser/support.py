@@ -4,13 +4,18 @@ import json
 import os
 import random
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pytest
 from PIL import Image
 
 Colour = tuple[int, int, int]
+
+TINY_BACKBONE = Path(__file__).resolve().parents[1] / "reference" / "tiny-siglip"
 
 MARKUP = "<b>猫 & co"
 FORMULA = "=1+1"
@@ -21,6 +26,8 @@ COLOURS: dict[str, Colour] = {
     LONG: (40, 40, 220),
 }
 
+in_both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox-esr"], indirect=True)
+
 
 def command(*arguments: object) -> list[str]:
     return [os.environ["PURR"], *map(str, arguments)]
@@ -30,6 +37,19 @@ def purr(*arguments: object) -> Any:
     """Runs a command with `--json` and returns what it printed."""
     output = subprocess.check_output(command(*arguments, "--json"), timeout=300)
     return json.loads(output)
+
+
+@contextmanager
+def running(*arguments: object, folder: Path | None = None) -> Iterator[tuple[str, int]]:
+    """A server's address and process id. It ends by `kill -9`."""
+    with subprocess.Popen(
+        command(*arguments, "--json"), stdout=subprocess.PIPE, cwd=folder
+    ) as server:
+        try:
+            assert server.stdout
+            yield json.loads(server.stdout.readline())["url"], server.pid
+        finally:
+            server.kill()
 
 
 @dataclass

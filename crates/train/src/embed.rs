@@ -42,8 +42,13 @@ pub fn embed(
             unreadable.push(paths.remove(index - unreadable.len()));
         }
         let width = lens.backbone.config().pooled_count();
-        let features = (0..paths.len()).flat_map(|row| &features.row(row)[..width]);
-        Ok(Embedding { features: features.copied().collect(), paths, width, unreadable })
+        let pooled = features.rows().map(|row| Ok(row?[..width].to_vec()));
+        Ok(Embedding {
+            features: pooled.collect::<Result<Vec<_>>>()?.concat(),
+            paths,
+            width,
+            unreadable,
+        })
     })
 }
 

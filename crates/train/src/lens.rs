@@ -64,6 +64,7 @@ impl Lens {
             input: self.preparation.shape,
             classes: classes.len(),
             intercept: true,
+            is_multi_label: false,
         };
         let network = linear_head(&blueprint, weight, bias, &self.processor.device)?
             .on_top_of(self.backbone.clone().giving(features));

@@ -2,7 +2,7 @@
 
 use burn::module::{Module, Param, ParamId};
 use burn::tensor::{Device, Tensor, TensorData};
-use purr_models::{Blueprint, Head, Network};
+use purr_models::{Blueprint, Network};
 
 use crate::Result;
 
@@ -17,7 +17,7 @@ pub fn linear_head(
     let mut network = blueprint.build_head(width, device)?;
     let mut weight = Tensor::from_data(TensorData::new(weight.to_vec(), [classes, width]), device);
     let mut bias = Tensor::from_data(bias, device);
-    if let Head::Logistic(_) = network.head {
+    if let [1, _] = network.head.linear().weight.dims() {
         (weight, bias) = (second_less_first(weight), second_less_first(bias));
     }
     let linear = network.head.linear_mut();

@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use purr_pictures::Error;
+use purr_models::{Answer, likeliest};
+use purr_pictures::Pictures;
 
-use crate::Result;
 use crate::new_file::{numbered, plain_name, write_new};
+use crate::{Error, Result};
 
 const UNFAMILIAR: &str = "_unfamiliar";
 const NO_LABEL: &str = "_no-label";
@@ -30,22 +31,41 @@ impl Sorter {
         Self { root: root.into(), folders, copies: HashSet::new() }
     }
 
-    /// Into the folder of each of its `classes`. Sorting a picture again adds nothing.
-    pub fn copy(&mut self, picture: &Path, classes: &[usize]) -> Result<()> {
-        if classes.is_empty() {
-            return self.copy_into(picture, self.root.join(NO_LABEL));
+    /// Into the folder of its likeliest class, of each of its labels, or of the unfamiliar.
+    pub fn copy_as_answered(
+        &mut self,
+        pictures: &Pictures,
+        index: usize,
+        answer: &Answer,
+    ) -> Result<()> {
+        match &answer.labels {
+            _ if answer.is_unfamiliar => {
+                self.copy_into(pictures, index, self.root.join(UNFAMILIAR))
+            }
+            None => self.copy(pictures, index, likeliest(&answer.probabilities)),
+            Some(labels) if labels.is_empty() => {
+                self.copy_into(pictures, index, self.root.join(NO_LABEL))
+            }
+            Some(labels) => {
+                labels.iter().try_for_each(|&class| self.copy(pictures, index, class as usize))
+            }
         }
-        let folder = |sorter: &Self, class: usize| sorter.root.join(&sorter.folders[class]);
-        classes.iter().try_for_each(|&class| self.copy_into(picture, folder(self, class)))
     }
 
-    pub fn copy_unfamiliar(&mut self, picture: &Path) -> Result<()> {
-        self.copy_into(picture, self.root.join(UNFAMILIAR))
+    /// Sorting a picture again adds nothing.
+    pub fn copy(&mut self, pictures: &Pictures, index: usize, class: usize) -> Result<()> {
+        self.copy_into(pictures, index, self.root.join(&self.folders[class]))
     }
 
-    fn copy_into(&mut self, picture: &Path, folder: PathBuf) -> Result<()> {
-        let contents = std::fs::read(picture).map_err(Error::io(picture))?;
-        let copy = write_new(&folder, picture, &contents, |path| self.copies.contains(path))?;
+    fn copy_into(&mut self, pictures: &Pictures, index: usize, folder: PathBuf) -> Result<()> {
+        let contents = pictures.file_bytes(index)?.ok_or_else(|| {
+            let origin = pictures.origin();
+            Error::Setting(format!(
+                "{origin} holds an array, with no files to copy. Sort picture files"
+            ))
+        })?;
+        let name = PathBuf::from(pictures.name(index));
+        let copy = write_new(&folder, &name, &contents, |path| self.copies.contains(path))?;
         self.copies.insert(copy);
         Ok(())
     }

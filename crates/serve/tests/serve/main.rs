@@ -55,7 +55,10 @@ fn the_page_and_the_model_are_described_and_nothing_else_is_served() {
     for path in ["/Cargo.toml", "/../Cargo.toml", "/%2e%2e/Cargo.toml", "/page/main.js"] {
         assert_eq!(client.get(path).status, 404, "{path}");
     }
-    assert_eq!(client.get("/predict").status, 405);
+    let wrong = client.get("/predict");
+    assert_eq!(wrong.status, 405);
+    assert!(wrong.head.contains("allow: POST"));
+    assert!(wrong.json()["error"].as_str().unwrap().contains("POST"));
 }
 
 #[test]
@@ -136,6 +139,20 @@ fn fifty_clients_each_get_their_own_answer_a_few_at_a_time() {
         }
     });
     assert!(load.peak.load(Ordering::SeqCst) <= 4);
+}
+
+#[test]
+fn large_uploads_leave_a_turn_for_a_small_one() {
+    let (client, load) = serve();
+    let (large, held) = ([model::HELD, &[0; 1 << 20]].concat(), load.gate.write().unwrap());
+    thread::scope(|scope| {
+        for _ in 0..6 {
+            scope.spawn(|| assert_eq!(client.post("/predict", &[], &large).status, 200));
+        }
+        thread::sleep(std::time::Duration::from_millis(500));
+        assert_eq!(client.post("/predict", &[], b"abc").status, 200);
+        drop(held);
+    });
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! A classifier whose answers show which bytes reached it.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, RwLock};
 use std::thread;
 use std::time::Duration;
 
@@ -12,12 +12,15 @@ use crate::client::Client;
 
 pub const UNREADABLE: &[u8] = b"unreadable";
 pub const FATAL: &[u8] = b"fatal";
+/// A file that starts so is worked on for as long as the gate is held.
+pub const HELD: &[u8] = b"held";
 
 /// How many calls are under way, and the most that ever were.
 #[derive(Default)]
 pub struct Load {
     current: AtomicUsize,
     pub peak: AtomicUsize,
+    pub gate: RwLock<()>,
 }
 
 struct ByteCounter {
@@ -38,6 +41,9 @@ impl Classifier for ByteCounter {
         assert!(file_bytes != FATAL, "the test asked for a crash");
         if file_bytes == UNREADABLE {
             return Err("not a picture".into());
+        }
+        if file_bytes.starts_with(HELD) {
+            drop(self.load.gate.read());
         }
         let others = self.load.current.fetch_add(1, Ordering::SeqCst);
         self.load.peak.fetch_max(others + 1, Ordering::SeqCst);

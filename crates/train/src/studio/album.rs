@@ -81,10 +81,6 @@ impl Album {
         steps.map(|step| step.to_string_lossy()).collect::<Vec<_>>().join("/")
     }
 
-    pub fn path(&self, picture: usize) -> &Path {
-        &self.paths[picture]
-    }
-
     /// The folder, and the picture's path.
     pub fn locate(&self, picture: usize) -> Result<(PathBuf, PathBuf)> {
         let path = self.paths.get(picture).ok_or(Error::NoSuchPicture(picture))?;

@@ -61,9 +61,9 @@ pub fn assess(
 
     let suspects = suspects(&head.held_out).into_iter().map(|(index, outcome)| Suspect {
         picture: taught.pictures[index],
-        label: classes[outcome.truth].clone(),
-        suggested: classes[outcome.guess].clone(),
-        probability: outcome.confidence(),
+        label: classes[taught.labels[index] as usize].clone(),
+        suggested: classes[outcome.guess()[0] as usize].clone(),
+        probability: outcome.verdict().1,
     });
     let sizes = groups_of_copies(&keys);
     let assessment = Assessment {
@@ -84,6 +84,7 @@ fn group_keys(
     let labelled = Labelled {
         pictures,
         labels: taught.labels.clone(),
+        labelling: taught.labelling.clone(),
         fingerprints: taught.fingerprints.clone(),
         group_keys: taught.fingerprints.clone(),
         is_copy: vec![false; taught.labels.len()],

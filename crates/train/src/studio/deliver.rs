@@ -87,12 +87,13 @@ fn sort(session: &Session, run: &Path) -> Result<PathBuf> {
     let destination = |picture: usize| {
         let labelled = state.labels.of_picture[picture].map(|class| (0, class as usize));
         let suggested = || Some((1, state.advice.suggestions.get(picture)?.as_ref()?.class));
-        Some((state.album.path(picture).to_owned(), labelled.or_else(suggested)?))
+        Some((picture, labelled.or_else(suggested)?))
     };
     let copies: Vec<_> = (0..state.album.len()).filter_map(destination).collect();
+    let pictures = state.album.pictures(0..state.album.len());
     drop(state);
-    for (path, (sorter, class)) in copies {
-        sorters[sorter].copy(&path, &[class])?;
+    for (picture, (sorter, class)) in copies {
+        sorters[sorter].copy(&pictures, picture, class)?;
     }
     Ok(root)
 }

@@ -22,12 +22,12 @@ const FIRST_PENALTY: f64 = 0.1;
 struct Learner<'a> {
     session: &'a Session,
     /// The last that was assessed, and the classes and examples that it is of.
-    settled: Option<(RidgeHead, Material)>,
+    settled: Option<(RidgeHead, Examples)>,
     /// How many pictures the groups are of.
     grouped: usize,
 }
 
-type Material = (Vec<String>, Vec<(usize, u32)>);
+type Examples = (Vec<String>, Vec<(usize, u32)>);
 
 pub fn run(session: &Session) {
     let mut learner = Learner { session, settled: None, grouped: 0 };
@@ -68,9 +68,9 @@ impl Learner<'_> {
             Result::Ok(())
         };
 
-        let material: Material = (scene.labels.classes.clone(), scene.examples().collect());
-        let unchanged = self.settled.as_ref().filter(|(_, of)| *of == material);
-        match (scene.taught(), unchanged) {
+        let examples: Examples = (scene.labels.classes.clone(), scene.examples().collect());
+        let unchanged = self.settled.as_ref().filter(|(_, of)| *of == examples);
+        match (scene.taught()?, unchanged) {
             (None, _) => {
                 self.settled = None;
                 session.change(|state| state.assessment = None);
@@ -87,7 +87,7 @@ impl Learner<'_> {
                 session.change(|state| state.assessment = Some(assessment));
                 watcher.check()?;
                 advise(Some((&taught, &head)))?;
-                self.settled = Some((head, material));
+                self.settled = Some((head, examples));
             }
         }
 

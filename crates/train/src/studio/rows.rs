@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use faer::{Mat, MatRef};
 
+use crate::Result;
 use crate::features::Features;
 
 /// What the backbone has made of a picture.
@@ -31,7 +32,7 @@ impl Sight {
 }
 
 /// One table of these `rows`, of which there must be some.
-pub fn gathered(rows: &[&Row]) -> Features {
+pub fn gathered(rows: &[&Row]) -> Result<Features> {
     let of_one_table =
         |rows: &[&Row]| rows[0].table.select(&rows.iter().map(|row| row.index).collect::<Vec<_>>());
     let runs = rows.chunk_by(|one, next| Arc::ptr_eq(&one.table, &next.table));
@@ -42,7 +43,7 @@ pub fn gathered(rows: &[&Row]) -> Features {
 pub fn values(rows: &[&Row], columns: &[Range<usize>]) -> Vec<f32> {
     let mut all = Vec::new();
     for row in rows {
-        let features = row.table.row(row.index);
+        let features = row.table.row(row.index).expect("a table of a few rows is in memory");
         columns.iter().for_each(|part| all.extend_from_slice(&features[part.clone()]));
     }
     all

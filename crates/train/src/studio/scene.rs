@@ -5,7 +5,9 @@ use std::sync::Arc;
 use purr_pictures::Watcher;
 
 use super::labels::Labels;
-use super::rows::{Row, Sight};
+use super::rows::{Row, Sight, gathered};
+use crate::Result;
+use crate::examples::Labelling;
 use crate::features::Features;
 use crate::groups::Groups;
 use crate::lens::Lens;
@@ -27,6 +29,7 @@ pub struct Taught {
     pub classes: Vec<usize>,
     /// Indices into `classes`.
     pub labels: Vec<u32>,
+    pub labelling: Labelling,
     pub fingerprints: Vec<u128>,
     pub features: Features,
 }
@@ -47,19 +50,23 @@ impl Scene {
         training.filter_map(|picture| Some((picture, self.labels.of_picture[picture]?)))
     }
 
-    pub fn taught(&self) -> Option<Taught> {
+    pub fn taught(&self) -> Result<Option<Taught>> {
         let (pictures, labels): (Vec<_>, Vec<_>) = self.examples().unzip();
         let mut classes: Vec<_> = (0..self.labels.classes.len()).collect();
         classes.retain(|&class| labels.contains(&(class as u32)));
         let place = |label| classes.partition_point(|&class| class < label as usize) as u32;
         let (labels, rows) = (labels.into_iter().map(place).collect(), self.rows(&pictures));
-        (classes.len() > 1).then(|| Taught {
+        if classes.len() < 2 {
+            return Ok(None);
+        }
+        Ok(Some(Taught {
             fingerprints: rows.iter().map(|row| row.fingerprint).collect(),
-            features: super::rows::gathered(&rows),
+            features: gathered(&rows)?,
+            labelling: Labelling::default(),
             pictures,
             classes,
             labels,
-        })
+        }))
     }
 
     pub fn names_of(&self, classes: &[usize]) -> Vec<String> {
@@ -77,6 +84,7 @@ impl Scene {
             config: self.lens.backbone.config(),
             labels: &taught.labels,
             classes: taught.classes.len(),
+            labelling: &taught.labelling,
             groups,
             is_balanced: self.lens.recipe.balance_classes,
             watcher,
