@@ -117,7 +117,7 @@ def test_a_phone_shows_the_drawings_answer_and_a_click_draws(page: Page, mnist: 
         assert page.evaluate(centre) == 255
         expect(page.locator("#drawn")).to_contain_text("%")
         draw(page, DIGITS["1"])
-        expect(page.locator("#drawn")).to_contain_text("1 ")
+        expect(page.locator("#drawn")).to_contain_text("1 ·")
         expect(page.locator("#drawn")).to_be_in_viewport()
 
 

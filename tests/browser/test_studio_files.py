@@ -62,6 +62,16 @@ def test_class_folders_are_labels_until_the_studio_changes_one(tmp_path: Path) -
     assert counts(tmp_path) == {"cat": 1, "dog": 3}
 
 
+def test_a_test_split_stays_one(tmp_path: Path) -> None:
+    for name in ("test/cat/1", "test/dog/1", "train/cat/1", "train/dog/1", "train/dog/2"):
+        write_picture(tmp_path / f"{name}.png", GREEN)
+    for label in (None, "dog"):
+        with studio(tmp_path) as url:
+            ask(f"{url}edit", {"label": [[0, label]]})
+    assert counts(tmp_path) == {"cat": 1, "dog": 2}
+    assert purr("show", tmp_path)["test"]["class_counts"] == [0, 2]
+
+
 def test_the_users_own_table_is_read_and_never_written(heap: Path) -> None:
     own = "image,label\nb.png,cat\nc.png,dog\nd.png,dog\n"
     (heap / "labels.csv").write_text(own)
@@ -100,7 +110,9 @@ def test_rows_of_absent_pictures_and_changes_by_others_are_kept(heap: Path) -> N
         table.write_text("my,own\n")
         assert "another program" in refusal(f"{url}edit", {"label": [[3, "cat"]]})[1]
         assert labels(url)["d.png"] is None
-    refused = subprocess.run(command("studio", heap, "--port", 0), capture_output=True, text=True, check=False)
+    refused = subprocess.run(
+        command("studio", heap, "--port", 0), capture_output=True, text=True, check=False
+    )
     assert refused.returncode == 1 and "purr-labels.csv" in refused.stderr
     assert table.read_text() == "my,own\n"
 

@@ -59,7 +59,8 @@ export class Card {
 
   /** The answer in a few words, or nothing if there is none. */
   get headline() {
-    return this.#part(".verdict").hidden ? "" : this.#part(".verdict").textContent;
+    const words = [".label", ".probability"].map((part) => this.#part(part).textContent);
+    return this.#part(".verdict").hidden ? "" : words.filter(Boolean).join(" · ");
   }
 
   classify(picture) {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use purr_models::{Classifier, likeliest};
 use rayon::prelude::*;
 
+use super::album::Split;
 use super::rows::{Row, products, values};
 use super::scene::{Scene, Taught};
 use super::similar::{MOST_COMPARED, Space, spread};
@@ -46,7 +47,7 @@ impl Advice {
             suggestions[picture] = Some(Suggestion::new(probabilities));
         }
 
-        unlabelled.retain(|&picture| !scene.is_held_back[picture]);
+        unlabelled.retain(|&picture| scene.splits[picture] == Split::Train);
         let classes = scene.labels.classes.clone();
         let from_names = scene.embeddings.as_ref().filter(|_| head.is_none());
         let from_names = from_names.map(|rows| names::classifier(&scene.lens, &classes, rows));

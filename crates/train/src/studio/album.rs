@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use purr_models::MODEL_FILE;
 use purr_pictures::{Framing, Pictures, Preparation, Scale, Shape, find_pictures, prepare_encoded};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
 use super::labels::Labels;
@@ -20,13 +21,22 @@ const THUMBNAIL: Shape = Shape { height: 224, width: 224, channels: 3 };
 pub struct Album {
     pub root: PathBuf,
     paths: Vec<PathBuf>,
-    /// Whether each is in a test or validation split, which is never learned from.
-    pub is_held_back: Vec<bool>,
+    pub splits: Vec<Split>,
+}
+
+/// Only training pictures are learned from, or put forward for labelling.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Split {
+    #[default]
+    Train,
+    Validation,
+    Test,
 }
 
 impl Album {
-    /// With the labels that training would read there, and what the user should know.
-    pub fn open(folder: &Path) -> Result<(Self, Labels, Vec<String>)> {
+    /// With what the user should know.
+    pub fn open(folder: &Path) -> Result<(Self, Vec<String>)> {
         let root = folder.canonicalize().ok().filter(|root| root.is_dir());
         let root = root.ok_or_else(|| Error::NoFolder(folder.into()))?;
         let (mut paths, outside): (Vec<_>, Vec<_>) =
@@ -38,12 +48,16 @@ impl Album {
             let count = outside.len();
             notices.push(format!("links that lead out of the folder are left out ({count})"));
         }
-        let mut labels = Labels { classes: Vec::new(), of_picture: vec![None; paths.len()] };
-        let mut album = Self { root, is_held_back: vec![false; paths.len()], paths };
-        if album.len() > 0 {
-            notices.extend(album.read_labels(&mut labels).err());
+        Ok((Self { root, splits: vec![Split::Train; paths.len()], paths }, notices))
+    }
+
+    /// The labels and splits that training would read in the folder.
+    pub fn given_labels(&mut self, notices: &mut Vec<String>) -> Labels {
+        let mut labels = Labels { classes: Vec::new(), of_picture: vec![None; self.len()] };
+        if !self.paths.is_empty() {
+            notices.extend(self.read_labels(&mut labels).err());
         }
-        Ok((album, labels, notices))
+        labels
     }
 
     fn read_labels(&mut self, labels: &mut Labels) -> std::result::Result<(), String> {
@@ -51,8 +65,12 @@ impl Album {
         let dataset = dataset.map_err(|cause| format!("no labels are taken over: {cause}"))?;
         let places: HashMap<_, _> =
             self.paths.iter().map(|path| path.to_string_lossy()).zip(0..).collect();
-        let splits = [(dataset.train, false), (dataset.validation, true), (dataset.test, true)];
-        for (split, is_held_back) in splits {
+        let splits = [
+            (dataset.train, Split::Train),
+            (dataset.validation, Split::Validation),
+            (dataset.test, Split::Test),
+        ];
+        for (split, kind) in splits {
             let Some(split) = split else { continue };
             if split.tags.is_some() {
                 return Err(
@@ -61,7 +79,7 @@ impl Album {
             }
             for index in 0..split.pictures.len() {
                 let Some(&picture) = places.get(&*split.pictures.name(index)) else { continue };
-                self.is_held_back[picture] = is_held_back;
+                self.splits[picture] = kind;
                 // A lone subfolder only holds the heap.
                 let given = split.labels.as_ref().filter(|_| dataset.classes.len() > 1);
                 labels.of_picture[picture] =
@@ -96,7 +114,7 @@ impl Album {
         let path = write_new(&self.root, Path::new(name), contents, Path::is_symlink)?;
         Ok(self.paths.iter().position(|known| *known == path).unwrap_or_else(|| {
             self.paths.push(path);
-            self.is_held_back.push(false);
+            self.splits.push(Split::Train);
             self.paths.len() - 1
         }))
     }

@@ -53,7 +53,7 @@ fn scene_of(state: &State) -> Scene {
         lens: state.lens.clone().expect("learning waits for the backbone"),
         labels: state.labels.clone(),
         sights: state.sights.clone(),
-        is_held_back: state.album.is_held_back.clone(),
+        splits: state.album.splits.clone(),
         embeddings: rows.filter(|rows| rows.len() > 1).map(|rows| rows.concat()),
     }
 }
@@ -79,8 +79,7 @@ impl Learner<'_> {
             (Some(taught), Some((head, _))) => advise(Some((&taught, head)))?,
             (Some(taught), None) => {
                 advise(Some((&taught, &self.quick_fit(scene, &taught)?)))?;
-                let should_stop = || session.state().labels != scene.labels;
-                let should_stop = latched(should_stop);
+                let should_stop = latched(|| session.state().labels != scene.labels);
                 let watcher = Watcher { should_stop: &should_stop, ..Watcher::NONE };
                 let pictures = session.state().album.pictures(taught.pictures.iter().copied());
                 let (assessment, head) = assess(scene, &taught, pictures, watcher)?;

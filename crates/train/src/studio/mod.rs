@@ -56,10 +56,11 @@ pub struct Studio {
 impl Studio {
     pub fn open(options: Options) -> Result<Self> {
         let recipe = Lens::recipe(&options.overrides)?;
-        let (album, given, notices) = Album::open(&options.folder)?;
-        let (table, own) = Table::open(&album)?;
+        let (mut album, mut notices) = Album::open(&options.folder)?;
+        let (table, own) = Table::open(&mut album)?;
+        let labels = own.unwrap_or_else(|| album.given_labels(&mut notices));
         let reads_names = !options.ignore_names && recipe.model == names::MODEL;
-        let state = State::new(album, table, own.unwrap_or(given), notices, reads_names);
+        let state = State::new(album, table, labels, notices, reads_names);
         let session = Arc::new(Session::new(options, state));
 
         let [looking, learning] = [(); 2].map(|()| session.clone());

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use purr_pictures::Watcher;
 
+use super::album::Split;
 use super::labels::Labels;
 use super::rows::{Row, Sight, gathered};
 use crate::Result;
@@ -17,7 +18,7 @@ pub struct Scene {
     pub lens: Arc<Lens>,
     pub labels: Labels,
     pub sights: Vec<Sight>,
-    pub is_held_back: Vec<bool>,
+    pub splits: Vec<Split>,
     /// The text tower's row for each class, once it has them all.
     pub embeddings: Option<Vec<f32>>,
 }
@@ -46,7 +47,7 @@ impl Scene {
 
     /// Each training picture that has features and a label, with that label.
     pub fn examples(&self) -> impl Iterator<Item = (usize, u32)> {
-        let training = self.seen().filter(|&picture| !self.is_held_back[picture]);
+        let training = self.seen().filter(|&picture| self.splits[picture] == Split::Train);
         training.filter_map(|picture| Some((picture, self.labels.of_picture[picture]?)))
     }
 

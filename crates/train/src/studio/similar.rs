@@ -15,18 +15,14 @@ pub struct Space {
 impl Space {
     pub fn of(heap: &[&Row], pooled: usize) -> Self {
         let (sample, mut middle) = (spread(heap), vec![0.0; pooled]);
-        for row in values(&sample, &[Self::columns(pooled)]).chunks(pooled) {
+        for row in pooled_values(&sample, pooled).chunks(pooled) {
             middle.iter_mut().zip(row).for_each(|(sum, x)| *sum += x / sample.len() as f32);
         }
         Self { middle }
     }
 
-    fn columns(pooled: usize) -> std::ops::Range<usize> {
-        0..pooled
-    }
-
     fn directions(&self, rows: &[&Row]) -> Vec<f32> {
-        let mut all = values(rows, &[Self::columns(self.middle.len())]);
+        let mut all = pooled_values(rows, self.middle.len());
         for row in all.chunks_mut(self.middle.len()) {
             row.iter_mut().zip(&self.middle).for_each(|(x, middle)| *x -= middle);
             let length = row.iter().map(|x| x * x).sum::<f32>().sqrt() + f32::MIN_POSITIVE;
@@ -94,6 +90,10 @@ impl Space {
         groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
         groups
     }
+}
+
+fn pooled_values(rows: &[&Row], pooled: usize) -> Vec<f32> {
+    values(rows, std::slice::from_ref(&(0..pooled)))
 }
 
 /// At most [`MOST_COMPARED`], from all over.

@@ -8,13 +8,14 @@ use purr_pictures::write_atomically;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::album::Album;
+use super::album::{Album, Split};
 use super::error::{Error, Result};
 use super::labels::Labels;
 use crate::studio_table::TABLE;
 
 const NOTE: &str = ".purr-studio.json";
-const HEADER: [&str; 2] = ["image", "label"];
+/// The last column is there only if some picture is not for training.
+const HEADER: [&str; 3] = ["image", "label", "split"];
 /// Of the note and the table together.
 const VERSION: u32 = 1;
 /// A spreadsheet runs a cell that starts with one of these.
@@ -31,12 +32,20 @@ pub struct Table {
     /// What the file held when it was last read or written here.
     contents: Option<Vec<u8>>,
     /// The rows whose pictures are not in the folder now. They may come back.
-    absent: Vec<(String, String)>,
+    absent: Vec<Row>,
+}
+
+#[derive(Clone, Deserialize)]
+struct Row {
+    image: String,
+    label: Option<String>,
+    #[serde(default)]
+    split: Split,
 }
 
 impl Table {
-    /// With its labels, if there is a table already.
-    pub fn open(album: &Album) -> Result<(Self, Option<Labels>)> {
+    /// With its labels, if there is a table already. The `album` then takes its splits.
+    pub fn open(album: &mut Album) -> Result<(Self, Option<Labels>)> {
         let path = album.root.join(TABLE);
         let mut table = Self { contents: read_if_there(&path)?, path, absent: Vec::new() };
         let Some(contents) = &table.contents else { return Ok((table, None)) };
@@ -44,11 +53,13 @@ impl Table {
         let classes = read_note(&album.root.join(NOTE))?.classes;
         let mut labels = Labels { classes, of_picture: vec![None; album.len()] };
         let places: HashMap<_, _> = (0..album.len()).map(|at| (album.name(at), at)).collect();
-        for (name, class) in rows_in(contents).map_err(foreign(&table.path))? {
-            match places.get(&name) {
-                Some(&picture) => labels.of_picture[picture] = Some(labels.admit(&class)),
-                None => table.absent.push((name, class)),
-            }
+        for row in rows_in(contents).map_err(foreign(&table.path))? {
+            let Some(&picture) = places.get(&row.image) else {
+                table.absent.push(row);
+                continue;
+            };
+            album.splits[picture] = row.split;
+            labels.of_picture[picture] = row.label.map(|class| labels.admit(&class));
         }
         Ok((table, Some(labels)))
     }
@@ -57,12 +68,18 @@ impl Table {
         if read_if_there(&self.path)? != self.contents {
             return Err(Error::ChangedMeanwhile(self.path.clone()));
         }
-        let row = |(picture, label): (usize, &Option<u32>)| {
-            Some((album.name(picture), labels.classes[(*label)? as usize].clone()))
+        let row = |picture: usize| {
+            let label = labels.of_picture[picture].map(|at| labels.classes[at as usize].clone());
+            let split = album.splits[picture];
+            (label.is_some() || split != Split::Train).then(|| Row {
+                image: album.name(picture),
+                label,
+                split,
+            })
         };
-        let mut rows: Vec<_> = labels.of_picture.iter().enumerate().filter_map(row).collect();
-        let present: HashSet<_> = rows.iter().map(|(name, _)| name.clone()).collect();
-        rows.extend(self.absent.iter().filter(|(name, _)| !present.contains(name)).cloned());
+        let mut rows: Vec<_> = (0..album.len()).filter_map(row).collect();
+        let present: HashSet<_> = rows.iter().map(|row| row.image.clone()).collect();
+        rows.extend(self.absent.iter().filter(|row| !present.contains(&row.image)).cloned());
 
         // The note goes first: a crash between the two then loses no label.
         let note = Note { format_version: VERSION, classes: labels.classes.clone() };
@@ -74,15 +91,20 @@ impl Table {
     }
 }
 
-fn written(rows: &[(String, String)]) -> csv::Result<Vec<u8>> {
-    let as_lists = could_be_misread(rows.iter().map(|(_, class)| class.as_str()).collect());
+fn written(rows: &[Row]) -> csv::Result<Vec<u8>> {
+    let as_lists = could_be_misread(rows.iter().filter_map(|row| row.label.as_deref()).collect());
+    let has_splits = rows.iter().any(|row| row.split != Split::Train);
     let mut contents = Vec::new();
     let mut table = csv::Writer::from_writer(&mut contents);
-    table.write_record(HEADER)?;
-    for (name, class) in rows {
-        let name = if name.starts_with(FORMULA_SIGNS) { &format!("./{name}") } else { name };
-        let cell = if as_lists { json!([class]).to_string() } else { class.clone() };
-        table.write_record([name, &cell])?;
+    table.write_record(&HEADER[..2 + usize::from(has_splits)])?;
+    for Row { image, label, split } in rows {
+        let image = if image.starts_with(FORMULA_SIGNS) { &format!("./{image}") } else { image };
+        let label =
+            label.clone().map(|name| if as_lists { json!([name]).to_string() } else { name });
+        match has_splits {
+            true => table.serialize((image, label, split))?,
+            false => table.serialize((image, label))?,
+        }
     }
     table.flush()?;
     drop(table);
@@ -99,18 +121,20 @@ fn could_be_misread(classes: HashSet<&str>) -> bool {
     may_be_lists || classes.iter().any(is_odd)
 }
 
-fn rows_in(contents: &[u8]) -> std::result::Result<Vec<(String, String)>, String> {
+fn rows_in(contents: &[u8]) -> std::result::Result<Vec<Row>, String> {
     let mut table = csv::Reader::from_reader(contents);
-    if !table.headers().is_ok_and(|header| header.iter().eq(HEADER)) {
-        return Err(format!("its header is not {}", HEADER.join(",")));
+    let header: Vec<_> = table.headers().into_iter().flatten().collect();
+    if header != HEADER && header != HEADER[..2] {
+        return Err("its header is not image,label".into());
     }
-    let rows: csv::Result<Vec<(String, String)>> = table.deserialize().collect();
-    let rows = rows.map_err(|cause| cause.to_string())?.into_iter();
-    let plain = |(name, cell): (String, String)| {
-        let listed = serde_json::from_str(&cell).map(|[class]: [String; 1]| class);
-        (name.trim_start_matches("./").into(), listed.unwrap_or(cell))
+    let unlisted = |cell: String| serde_json::from_str(&cell).map_or(cell, |[name]: [_; 1]| name);
+    let plain = |row: Row| Row {
+        image: row.image.trim_start_matches("./").into(),
+        label: row.label.map(unlisted),
+        ..row
     };
-    Ok(rows.filter(|(_, cell)| !cell.is_empty()).map(plain).collect())
+    let rows: csv::Result<_> = table.deserialize().map(|row| row.map(plain)).collect();
+    rows.map_err(|cause| cause.to_string())
 }
 
 fn read_note(path: &Path) -> Result<Note> {
