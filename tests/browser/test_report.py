@@ -59,10 +59,10 @@ def test_the_file_alone_holds_every_picture(page: Page, mnist: Run, tmp_path: Pa
     alone.write_bytes(mnist.report.read_bytes())
     page.goto(alone.as_uri())
     widths = "images => images.map(image => image.naturalWidth)"
-    assert page.locator("#mistakes img").evaluate_all(widths) == [28] * 24
+    assert page.locator("#mistakes img").evaluate_all(widths) == [28] * 96
     assert page.locator("#weights img").evaluate_all(widths) == [28] * 10
     expect(page.locator("#cost svg")).to_be_visible()
-    confidences = [*map(percentage, page.locator(".confidence").all_inner_texts())]
+    confidences = [*map(percentage, page.locator(".confidence").all_text_contents())]
     assert confidences == sorted(confidences, reverse=True)
 
 
@@ -137,3 +137,29 @@ def test_the_cost_plot_opens_by_itself(page: Page, mnist: Run) -> None:
         return image.naturalWidth;
     }"""
     assert page.evaluate(width, (mnist.folder / "cost.svg").read_text()) == 720
+
+
+def test_long_names_wrap_and_a_printed_matrix_keeps_every_column(
+    page: Page, tmp_path: Path
+) -> None:
+    colours = {f"Potato___Late_blight_of_kind_{n}": (100 + n, 100, 100) for n in range(37)}
+    data = write_classes(tmp_path / "leaves", colours, each=3)
+    page.goto(train(data, tmp_path / "run", "--model", "softmax", "--epochs", 1).report.as_uri())
+    page.get_by_text("Every count").click()
+    is_cut = "nodes => nodes.some(node => node.scrollWidth > node.clientWidth + 1)"
+    assert_fits_a_phone(page)
+    assert not page.locator("figcaption span, .matrix bdi").evaluate_all(is_cut)
+
+    page.set_viewport_size({"width": 718, "height": 1000})
+    page.emulate_media(media="print")
+    box = page.locator(".matrix").bounding_box()
+    assert box is not None
+    assert box["x"] + box["width"] <= 718
+
+
+def test_mistakes_past_the_first_unfold(page: Page, mnist: Run) -> None:
+    page.goto(mnist.report.as_uri())
+    page.locator("#mistakes summary").click()
+    test = mnist.metrics["test"]
+    shown = page.locator("#mistakes figure:visible, #mistakes tbody tr:visible")
+    expect(shown).to_have_count(min(test["total"] - test["correct"], 1000))

@@ -29,6 +29,12 @@ fn a_folder_of_flowers_needs_no_flags() {
     assert_eq!([&metrics["train"]["total"], &metrics["validation"]["total"]], [250, 250]);
     assert!(number(&metrics["test"]["accuracy"]) >= 0.95, "{}", metrics["test"]);
     assert_eq!(purr.json(&format!("eval run {}", quoted(flowers))), metrics["test"]);
+    purr.save("black.png", image::RgbImage::new(90, 60));
+    assert_mentions(&purr.ok("predict run black.png"), &["none of these"]);
+    if let Some(cats) = shared("photos/cat") {
+        let answers = purr.json_lines(&format!("predict run {}", quoted(cats)));
+        assert!(answers.iter().filter(|answer| answer["unfamiliar"] == true).count() >= 57);
+    }
     assert!(purr.read("run/model.safetensors").len() < 120_000_000);
     assert_mentions(&purr.text("run/report.html"), &["siglip2-base-patch16-224", "apache-2.0"]);
 }

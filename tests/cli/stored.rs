@@ -29,10 +29,12 @@ fn assert_answers_as_stored(purr: &Sandbox, model: &str, stored: &str, tolerance
 
 #[test]
 fn a_stored_run_opens_and_predicts_as_it_did() {
-    // The second is of 8 bits, and a CPU with no kernel for those rounds no activations.
-    for (run, answer, tolerance) in
-        [("v1/finished", "v1/seven.json", 1e-5), ("v2/finished", "v2/finished/seven.json", 0.03)]
-    {
+    // The later ones are of 8 bits, and a CPU with no kernel for those rounds no activations.
+    for (run, answer, tolerance) in [
+        ("v1/finished", "v1/seven.json", 1e-5),
+        ("v2/finished", "v2/finished/seven.json", 0.03),
+        ("v3/finished", "v3/finished/seven.json", 0.03),
+    ] {
         assert_answers_as_stored(&Sandbox::new(), &quoted(fixture(run)), answer, tolerance);
         let metrics: purr_report::Metrics =
             serde_json::from_value(stored_json(&format!("{run}/metrics.json"))).unwrap();
@@ -40,6 +42,18 @@ fn a_stored_run_opens_and_predicts_as_it_did() {
             purr_train::Recipe::load(fixture(run).join("recipe.toml").to_str().unwrap()).unwrap();
         assert_eq!(recipe.model.to_string(), metrics.model);
     }
+}
+
+#[test]
+fn a_stored_run_keeps_its_thresholds_and_knows_its_pictures() {
+    let (purr, run) = (Sandbox::new(), quoted(fixture("v3/finished")));
+    purr.write("data/seven.png", std::fs::read(fixture("v1/seven.png")).unwrap());
+    purr.picture_folder("data", &["."], 1, 60);
+    purr.write("data/labels.csv", "file,odd,large\nseven.png,1,1\n0.png,0,0\n");
+    assert_eq!(purr.json(&format!("eval {run} data --labels odd,large"))["copies"], 1);
+    let answers = purr.json_lines(&format!("predict {run} data/seven.png data/0.png"));
+    assert_eq!(answers[0]["labels"], stored_json("v3/finished/seven.json")["labels"]);
+    assert_eq!([&answers[0]["unfamiliar"], &answers[1]["unfamiliar"]], [false, true]);
 }
 
 #[test]
@@ -128,7 +142,7 @@ fn a_damaged_or_newer_model_is_named_with_the_cause() {
 
 #[test]
 fn no_change_to_a_models_header_causes_a_panic() {
-    ["v1", "v2"].into_iter().for_each(change_header_at_random);
+    ["v1", "v2", "v3"].into_iter().for_each(change_header_at_random);
 }
 
 fn change_header_at_random(version: &str) {

@@ -2,6 +2,7 @@
 
 use image::imageops::{brighten, crop_imm, flip_horizontal, overlay};
 use image::{Rgb, RgbImage};
+use purr_models::BackboneKind;
 use serde_json::{Value, json};
 
 use crate::sandbox::*;
@@ -66,15 +67,21 @@ fn test_pictures_with_altered_copies_in_training_are_named_and_scored_apart() {
 
 #[test]
 fn a_check_finds_what_was_planted() {
+    if !has_weights(BackboneKind::MobileNetV3) {
+        return;
+    }
     let purr = Sandbox::new();
     two_classes(&purr, "data", 0..80, 120);
     purr.save("data/plain/wrong.png", reddened(200, 120));
     purr.write("data/red/twice.png", purr.read("data/plain/0.png"));
     purr.save("data/plain/mirrored.png", flip_horizontal(&reddened(2, 0)));
-    purr.save("data/red/odd.png", RgbImage::from_pixel(64, 64, Rgb([0, 255, 0])));
+    purr.save(
+        "data/red/odd.png",
+        RgbImage::from_fn(64, 64, |x, y| Rgb([0, 255 * ((x + y) % 2) as u8, 0])),
+    );
     purr.write("data/red/cut.png", &purr.read("data/red/1.png")[..90]);
 
-    let model = format!("--model {}", tiny("convnext"));
+    let model = "--model mobilenetv3";
     let found = purr.json(&format!("check data {model} --report check.html"));
     let suspects = found["suspect_labels"].as_array().unwrap();
     let wrong = suspects.iter().take(3).find(|one| one["path"] == "data/plain/wrong.png").unwrap();

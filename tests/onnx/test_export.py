@@ -166,3 +166,29 @@ def test_metadata_names_the_classes_and_the_resize_rule(exported):
     if exported.case.model == "dinov2":
         weights = json.loads(metadata["weights"])
         assert ("dinov2-small" in weights["source"], weights["licence"]) == (True, "apache-2.0")
+
+
+@pytest.mark.parametrize("labels", ["odd", "odd,large"])
+def test_a_recall_and_several_labels_hold_in_the_graph(tmp_path, labels):
+    random, rows, cache = np.random.default_rng(0), ["file,odd,large"], tmp_path / "cache"
+    for index in range(200):
+        odd, large = index % 2, index // 2 % 2
+        pixels = random.uniform(0, 200, (4, 4, 3)) + [25 * odd, 25 * large, 0]
+        save(pixels.astype(np.uint8), tmp_path / f"data/{index:03}.png")
+        rows.append(f"{index:03}.png,{odd},{large}")
+    (tmp_path / "data/labels.csv").write_text("\n".join(rows))
+    run, graph, files = tmp_path / "run", tmp_path / "m.onnx", sorted(tmp_path.glob("data/*.png"))
+    recall = "1=0.95" if labels == "odd" else "odd=0.95"
+    flags = ["--model", "logistic", "--validation", 0.5, "--labels", labels, "--recall", recall]
+    metrics = json.loads(purr("train", tmp_path / "data", *flags, "--out", run, cache=cache))
+    assert metrics["recall"]["found"] > metrics["recall"]["found_before"]
+    purr("export", run, "--onnx", graph, cache=cache)
+
+    session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
+    [shares] = session.run(None, {"pictures": np.stack([as_input(file) for file in files])})
+    metadata, classes = session.get_modelmeta().custom_metadata_map, np.array(metrics["classes"])
+    answers = [json.loads(line) for line in purr("predict", run, *files, cache=cache).splitlines()]
+    assert classes[shares.argmax(axis=1)].tolist() == [answer["label"] for answer in answers]
+    if labels != "odd":
+        given = [classes[row >= json.loads(metadata["thresholds"])].tolist() for row in shares]
+        assert given == [answer["labels"] for answer in answers]

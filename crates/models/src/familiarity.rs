@@ -6,8 +6,14 @@ use purr_kernels::Epilogue;
 
 use crate::Dense;
 
+/// Keeps the whole above zero for the blank picture itself.
+const ROUNDING: f32 = 1e-4;
+
 /// The training pictures' pooled features lie close to a few directions. A picture is unfamiliar if
 /// too small a share of its own lies along those.
+///
+/// The first direction is that of a blank picture. Every picture has much of it, so it counts for
+/// neither the share nor the whole.
 #[derive(Clone, Debug)]
 pub struct Familiarity {
     directions: Dense,
@@ -30,7 +36,9 @@ impl Familiarity {
         let pooled = features.narrow(1, 0, width);
         let along = self.directions.apply(pooled.clone(), Epilogue::default());
         let squared_length = |rows: Tensor<2>| (rows.clone() * rows).sum_dim(1);
-        squared_length(along) / (squared_length(pooled) + f32::MIN_POSITIVE)
+        let blank = squared_length(along.clone().narrow(1, 0, 1));
+        (squared_length(along) - blank.clone())
+            / (squared_length(pooled) * (1.0 + ROUNDING) - blank)
     }
 
     pub fn directions(&self) -> TensorData {

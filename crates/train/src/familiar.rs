@@ -2,7 +2,7 @@
 
 use burn::tensor::{Device, Tensor, TensorData};
 use faer::Mat;
-use purr_models::{Familiarity, read_values};
+use purr_models::{Backbone, Familiarity, read_values};
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
@@ -25,10 +25,20 @@ pub struct Familiar {
     pub outliers: Vec<usize>,
 }
 
-/// Labelled pictures, whose first `pooled` features are the backbone's pooled output.
+/// A backbone's pooled output for nothing at all: the mean of those for black, grey and white.
+pub fn blank_features(backbone: &Backbone, device: &Device) -> Result<Vec<f32>> {
+    let (side, pooled) = (backbone.config().side, backbone.config().pooled_count());
+    let pictures = [0.0, 0.5, 1.0].map(|level| Tensor::full([1, side, side, 3], level, device));
+    Ok(read_values(
+        backbone.features(Tensor::cat(pictures.into(), 0)).narrow(1, 0, pooled).mean_dim(0),
+    )?)
+}
+
+/// Labelled pictures, whose features begin with the backbone's pooled output.
 pub struct KnownPictures<'a> {
     pub features: &'a Features,
-    pub pooled: usize,
+    /// See [`blank_features`].
+    pub blank: &'a [f32],
     pub labels: &'a [u32],
     pub classes: usize,
 }
@@ -37,7 +47,7 @@ impl KnownPictures<'_> {
     /// `None` if they are all copies of one.
     pub fn learn(&self, groups: &Groups, device: &Device) -> Result<Option<Familiar>> {
         let rank = (16 + 2 * self.classes).clamp(32, 128);
-        let rank = rank.min(groups.all().len() / 2).min(self.pooled.div_ceil(4));
+        let rank = rank.min(groups.all().len() / 2).min(self.blank.len() / 4);
         if rank == 0 {
             return Ok(None);
         }
@@ -46,7 +56,7 @@ impl KnownPictures<'_> {
             let known = Familiarity::new(self.directions(&kept, rank)?, 0.0, device);
             let pictures = held_out.pictures();
             for some in pictures.chunks(AT_ONCE) {
-                let rows = TensorData::new(self.rows(some)?, [some.len(), self.pooled]);
+                let rows = TensorData::new(self.rows(some)?, [some.len(), self.blank.len()]);
                 let found = read_values(known.shares(Tensor::from_data(rows, device)))?;
                 some.iter().zip(found).for_each(|(&picture, share)| shares[picture] = share);
             }
@@ -63,14 +73,14 @@ impl KnownPictures<'_> {
     }
 
     fn rows(&self, pictures: &[usize]) -> Result<Vec<f32>> {
-        let mut rows = Vec::with_capacity(pictures.len() * self.pooled);
+        let mut rows = Vec::with_capacity(pictures.len() * self.blank.len());
         for &picture in pictures {
-            rows.extend_from_slice(&self.features.row(picture)?[..self.pooled]);
+            rows.extend_from_slice(&self.features.row(picture)?[..self.blank.len()]);
         }
         Ok(rows)
     }
 
-    /// The `rank` directions that hold most of the pictures' features, by subspace iteration.
+    /// The blank direction, and the `rank` others that hold most of the pictures' features, by subspace iteration.
     fn directions(&self, groups: &Groups, rank: usize) -> Result<TensorData> {
         let (mut taken, most) = (vec![0; self.classes], (SAMPLE / self.classes).max(4));
         let mut sample = groups.pictures();
@@ -81,22 +91,27 @@ impl KnownPictures<'_> {
             is_taken
         });
         let rows = self.rows(&sample)?;
-        let gain = |(&picture, row): (&usize, &[f32])| {
-            let squares: f64 = row.iter().map(|&x| f64::from(x).powi(2)).sum();
-            (squares * taken[self.labels[picture] as usize] as f64 + 1e-12).sqrt().recip()
-        };
-        let gains: Vec<_> = sample.iter().zip(rows.chunks(self.pooled)).map(gain).collect();
-        let columns = Mat::from_fn(self.pooled, sample.len(), |at, index| {
-            f64::from(rows[index * self.pooled + at]) * gains[index]
+        let blank = Mat::from_fn(self.blank.len(), 1, |at, _| f64::from(self.blank[at]))
+            .qr()
+            .compute_thin_Q();
+        let mut columns = Mat::from_fn(self.blank.len(), sample.len(), |at, index| {
+            f64::from(rows[index * self.blank.len() + at])
         });
+        columns -= &blank * (blank.transpose() * &columns);
+        for (mut column, &picture) in columns.col_iter_mut().zip(&sample) {
+            let of_class = taken[self.labels[picture] as usize] as f64;
+            column *= (column.squared_norm_l2() * of_class + 1e-12).sqrt().recip();
+        }
 
         let rng = &mut ChaCha8Rng::seed_from_u64(0);
-        let mut basis = Mat::from_fn(self.pooled, rank, |_, _| rng.random_range(-1.0..1.0));
+        let mut basis =
+            Mat::from_fn(self.blank.len(), 1 + rank, |_, _| rng.random_range(-1.0..1.0));
         for _ in 0..POWER_STEPS {
-            basis = (&columns * (columns.transpose() * &basis)).qr().compute_thin_Q();
+            let drawn = &columns * (columns.transpose() * basis.get(.., 1..));
+            basis = faer::concat![[blank, drawn]].qr().compute_thin_Q();
         }
         let values = basis.col_iter().flat_map(|column| column.iter().map(|&value| value as f32));
-        Ok(TensorData::new(values.collect(), [rank, self.pooled]))
+        Ok(TensorData::new(values.collect(), [1 + rank, self.blank.len()]))
     }
 
     /// Each class counts the same, or a rare one could make up all of the false alarms.
@@ -118,11 +133,12 @@ impl KnownPictures<'_> {
 mod tests {
     use super::*;
 
-    /// Noise, and a strong signal in the columns of each picture's kind.
+    /// What every picture shares, noise, and a signal in the columns of each picture's kind.
     fn features(kinds: &[u32], seed: u64) -> Features {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
         let value = |at: usize| {
-            rng.random_range(-1.0..1.0) + 3.0 * f32::from(at % 256 / 32 == kinds[at / 256] as usize)
+            9.0 + rng.random_range(-1.0..1.0)
+                + 3.0 * f32::from(at % 256 / 32 == kinds[at / 256] as usize)
         };
         Features::of_values((0..kinds.len() * 256).map(value).collect(), 256)
     }
@@ -134,7 +150,7 @@ mod tests {
         kinds[500] = 7;
         let known = KnownPictures {
             features: &features(&kinds, 0),
-            pooled: 256,
+            blank: &[1.0; 256],
             labels: &labels,
             classes: 3,
         };

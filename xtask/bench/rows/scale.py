@@ -22,7 +22,12 @@ def on_a_backbone(trial: Trial, count: int, most_megabytes: int) -> Line:
 
 def check_growth(trial: Trial) -> Line:
     few, many = (
-        purr("check", inputs.many_files(count), *BACKBONE, environment={"PURR_CACHE": trial.new_cache()})
+        purr(
+            "check",
+            inputs.many_files(count),
+            *BACKBONE,
+            environment={"PURR_CACHE": trial.new_cache()},
+        )
         for count in (10_000, 100_000)
     )
     short, long = (run.results["search_seconds"] for run in (few, many))

@@ -78,7 +78,9 @@ def unfamiliar(trial: Trial) -> Line:
         flagged(flowers, folder) for folder in (photos, blanks, folder_of("flowers") / "test")
     )
     refused = flagged(trained(trial, "cat", "--recipe", "cat-photos"), photos)
-    line = Line(f"cats {cats:.0%}, blanks {blank:.0%}, flowers {own:.0%}; by cat-photos {refused:.0%}")
+    line = Line(
+        f"cats {cats:.0%}, blanks {blank:.0%}, flowers {own:.0%}; by cat-photos {refused:.0%}"
+    )
     line.judge("95% of cats, and every blank", cats >= 0.95 and blank == 1)
     line.judge("3% of flowers at most", own <= 0.03)
     line.judge("cat-photos answers cats", refused <= 0.05)
@@ -118,9 +120,13 @@ def wrong_labels(trial: Trial) -> Line:
 
     def best_of_cleanlab() -> dict[str, Measurement]:
         files = [embedded(trial, folder) for folder in folders]
-        return {"cleanlab": max((of_cleanlab(files, c) for c in (0.01, 1)), key=lambda one: one.results)}
+        return {
+            "cleanlab": max((of_cleanlab(files, c) for c in (0.01, 1)), key=lambda one: one.results)
+        }
 
-    checks = [purr("check", folder, "--features", "pooled", environment=CACHE) for folder in folders]
+    checks = [
+        purr("check", folder, "--features", "pooled", environment=CACHE) for folder in folders
+    ]
     ours = summed(
         [run.timed(run.results["search_seconds"]) for run in checks],
         [[one["path"] for one in run.results["suspect_labels"]] for run in checks],

@@ -46,7 +46,8 @@ impl<'a> Ridge<'a> {
     pub fn new(design: Design<'a>) -> Result<Self> {
         let (rows, columns, classes) =
             (design.examples.len(), design.columns.len(), design.sample.classes);
-        let squares = if rows <= columns { 4 * rows + columns } else { columns + 2 * ROWS_AT_ONCE };
+        let squares =
+            if rows <= columns { 4 * rows + columns } else { 3 * columns / 2 + 2 * ROWS_AT_ONCE };
         check_memory(
             8 * (squares * rows.min(columns) + 2 * rows * classes) as u64,
             "solving the head",
@@ -61,10 +62,10 @@ impl<'a> Ridge<'a> {
                 let inputs = design.inputs(rows.clone())?;
                 let (whole, threads) =
                     (BlockStructure::Rectangular, faer::get_global_parallelism());
-                let upper = BlockStructure::TriangularUpper;
+                let lower = BlockStructure::TriangularLower;
                 matmul(
                     &mut gram,
-                    upper,
+                    lower,
                     Accum::Add,
                     &inputs,
                     whole,
@@ -215,11 +216,11 @@ mod tests {
     fn held_out_answers_are_those_of_fitting_without_the_group() {
         for seed in 0..20 {
             let rng = &mut ChaCha8Rng::seed_from_u64(seed);
-            let (count, width, classes) = (
-                rng.random_range(12..50),
-                rng.random_range(4..if seed < 10 { 60 } else { 8 }),
-                rng.random_range(2..5),
-            );
+            // More pictures than features and the reverse, groups larger than either, and several blocks.
+            let (counts, widths) =
+                [(12..50, 4..60), (12..50, 4..8), (70..160, 70..160)][seed as usize % 3].clone();
+            let (count, width, classes) =
+                (rng.random_range(counts), rng.random_range(widths), rng.random_range(2..5));
             let values = (0..count * width).map(|_| rng.random_range(-1.0..3.0)).collect();
             let features = &Features::of_values(values, width);
             let labels: Vec<_> = (0..count).map(|_| rng.random_range(0..classes as u32)).collect();

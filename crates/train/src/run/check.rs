@@ -16,7 +16,7 @@ use super::warnings::Warnings;
 use super::{Request, picture_of};
 use crate::copies::CopyFinder;
 use crate::examples::name_of;
-use crate::familiar::KnownPictures;
+use crate::familiar::{KnownPictures, blank_features};
 use crate::features::Features;
 use crate::groups::Groups;
 use crate::ridge::RidgeProblem;
@@ -67,7 +67,8 @@ pub fn check(request: &Request, observer: &dyn Observer) -> Result<Checked> {
             keys = firsts.into_iter().map(|first| fingerprints[first]).collect();
             part_vast_groups(&mut keys, &fingerprints, strata, classes, &mut warnings);
         }
-        let (classes, pooled) = (classes.len(), config.pooled_count());
+        let (classes, blank) =
+            (classes.len(), &blank_features(&frozen.backbone, &request.processor.device)?);
         let groups = &Groups::new(&keys, strata, classes, recipe.seed);
         let problem = RidgeProblem {
             features,
@@ -80,7 +81,7 @@ pub fn check(request: &Request, observer: &dyn Observer) -> Result<Checked> {
             watcher,
         };
         let held_out = problem.solve(recipe.features.as_ref(), recipe.penalty)?.held_out;
-        let known = KnownPictures { features, pooled, labels: strata, classes };
+        let known = KnownPictures { features, blank, labels: strata, classes };
         let familiar = known.learn(groups, &request.processor.device)?;
         (watcher.progress)(TASK, 1, 1);
         Result::Ok((held_out, familiar))

@@ -1,5 +1,6 @@
 //! Writing a finished run into its folder.
 
+use burn::module::Module;
 use purr_data::groups_of_copies;
 use purr_metrics::{Doubts, METRICS_VERSION, Metrics, Score, Seconds, WeightsCredit};
 use purr_models::{Architecture, Classifier, MODEL_FILE, read_values};
@@ -14,7 +15,7 @@ use super::splits::Splits;
 use super::suspects::suspects;
 use super::trainer::Trained;
 use crate::examples::name_of;
-use crate::familiar::{Familiar, KnownPictures};
+use crate::familiar::{Familiar, KnownPictures, blank_features};
 use crate::{Evaluation, Result};
 
 /// A finished run.
@@ -102,11 +103,14 @@ pub fn write(
 }
 
 fn familiar(trained: &Trained, request: &Request, data: &RunData) -> Result<Option<Familiar>> {
-    let Some((features, config)) = trained.features.as_ref().zip(data.backbone_config()) else {
+    let Some((features, backbone)) =
+        trained.features.as_ref().zip(trained.fitted.model.backbone.as_ref())
+    else {
         return Ok(None);
     };
+    let blank = &blank_features(&backbone.valid(), &request.processor.device)?;
     let (train, classes) = (&trained.labelled.train, data.classes.len());
-    KnownPictures { features, pooled: config.pooled_count(), labels: &train.strata(), classes }
+    KnownPictures { features, blank, labels: &train.strata(), classes }
         .learn(&train.groups(classes, trained.recipe.seed), &request.processor.device)
 }
 
