@@ -3,6 +3,7 @@
 use purr_models::{Architecture, Backbone, Blueprint, Classifier, FeatureSet};
 use purr_pictures::{Framing, Pictures, Preparation, Watcher};
 
+use crate::familiar::blank_features;
 use crate::features::Extractor;
 use crate::linear_head::linear_head;
 use crate::run::frozen::Frozen;
@@ -15,6 +16,8 @@ pub struct Lens {
     pub recipe: Recipe,
     pub backbone: Backbone,
     pub processor: Processor,
+    /// See [`blank_features`].
+    pub blank: Vec<f32>,
     preparation: Preparation,
     checksum: u64,
 }
@@ -44,7 +47,8 @@ impl Lens {
         let rendering = Some(pictures.survey(watcher)?);
         let preparation =
             Preparation { rendering, ..backbone.config().preparation(Framing::Stretch) };
-        Ok(Self { recipe, backbone, processor: processor.clone(), preparation, checksum })
+        let blank = blank_features(&backbone, &processor.device)?;
+        Ok(Self { recipe, backbone, blank, processor: processor.clone(), preparation, checksum })
     }
 
     pub fn extractor(&self) -> Extractor {

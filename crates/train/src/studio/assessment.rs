@@ -51,7 +51,7 @@ pub fn assess(
     watcher.check()?;
     let known = KnownPictures {
         features: &taught.features,
-        pooled: lens.backbone.config().pooled_count(),
+        blank: &lens.blank,
         labels: &taught.labels,
         classes: classes.len(),
     };
