@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use purr_data::{PictureList, Pictures, files, find_pictures, is_picture, write_atomically};
 use purr_models::{Answer, Classifier, Prediction, likeliest};
 use purr_report::{PredictionRow, predictions_csv, submission_csv};
-use purr_train::{Event, Observer, picture_of};
+use purr_train::{Event, Observer, Sorter, picture_of};
 
 use crate::common::Common;
 use crate::console::Console;
@@ -22,6 +22,7 @@ const MOST_PIPED: u64 = 1_000_000_000;
 #[command(after_help = "\
 Examples:
   purr predict runs/cat-1 photo.jpg more-photos
+  purr predict runs/cat-1 more-photos --sort sorted
   purr predict runs/cat-1 cat --index 5
   purr predict runs/mnist-1 digit.jpg --top 3 --save-input seen")]
 pub struct Predict {
@@ -45,6 +46,9 @@ pub struct Predict {
     /// Save each picture with all but where the model looked in shadow, as a PNG in this folder
     #[arg(long, value_name = "DIR")]
     heat_map: Option<PathBuf>,
+    /// Copy each picture into a subfolder of this one for its class. Originals stay as they are
+    #[arg(long, value_name = "DIR")]
+    sort: Option<PathBuf>,
     #[command(flatten)]
     arrays: ArrayFlags,
 }
@@ -79,6 +83,7 @@ impl Predict {
         let observer: &dyn Observer = &console;
         let (mut table, mut failures, mut unfamiliar) = (Vec::new(), 0, 0);
         let mut form = None;
+        let mut sorter = self.sort.as_ref().map(|root| Sorter::new(root, classifier.classes()));
         let mut fail = |error: anyhow::Error| {
             failures += 1;
             console.around_bar(|| output::error(&error))
@@ -102,6 +107,9 @@ impl Predict {
                         Ok(answer) => answer,
                         Err(unreadable) => return Ok(fail(unreadable.into())?),
                     };
+                    if let Some(sorter) = &mut sorter {
+                        sorter.copy_as_answered(&pictures, index, &answer)?;
+                    }
                     let heat_map =
                         self.save_views(&classifier, &pictures.select(&[index]), &answer)?;
                     if self.csv {

@@ -22,7 +22,9 @@ impl Source {
     }
 
     pub fn open(&self, observer: &dyn Observer) -> Result<Dataset> {
-        Ok(Dataset::open(&self.name, &self.options, &observer.progress())?)
+        let (options, progress) = (&self.options, &observer.progress());
+        let of_studio = crate::studio_table::open_in(&self.name, options, progress);
+        Ok(of_studio.unwrap_or_else(|| Dataset::open(&self.name, options, progress))?)
     }
 }
 

@@ -2,8 +2,6 @@
 
 use std::time::Instant;
 
-use burn::module::{Module, Param};
-use burn::tensor::{Tensor, TensorData};
 use purr_metrics::{Cost, Epoch};
 use purr_models::{Backbone, BackboneConfig, Network};
 use purr_pictures::Watcher;
@@ -15,6 +13,7 @@ use super::trainer::{Method, Trained, Trainer};
 use crate::cross_validate::learning_curve;
 use crate::features::{ChosenFeatures, Features};
 use crate::groups::Groups;
+use crate::linear_head::linear_head;
 use crate::ridge::{RidgeHead, RidgeProblem};
 use crate::{Evaluation, Event, Examples, Fitted, Recipe, Result, evaluate};
 
@@ -131,28 +130,9 @@ impl Solver<'_> {
 
     /// `head` as an ordinary linear layer, which is what is scored.
     fn network(&self, head: &RidgeHead) -> Result<Network> {
-        let (classes, device) = (head.bias.len(), &self.trainer.processor.device);
-        let width = head.weight.len() / classes;
-        let mut network = self.trainer.blueprint(self.recipe).build_head(width, device)?;
-        let mut weight =
-            Tensor::from_data(TensorData::new(head.weight.clone(), [classes, width]), device);
-        let mut bias = Tensor::from_data(&head.bias[..], device);
-        if let [1, _] = network.head.linear().weight.dims() {
-            (weight, bias) = (second_less_first(weight), second_less_first(bias));
-        }
-        let linear = network.head.linear_mut();
-        (linear.weight, linear.bias) = (parameter(weight), Some(parameter(bias)));
-        Ok(network.valid())
+        let blueprint = self.trainer.blueprint(self.recipe);
+        linear_head(&blueprint, &head.weight, &head.bias, &self.trainer.processor.device)
     }
-}
-
-/// The one neuron that answers as a softmax over two would.
-fn second_less_first<const D: usize>(rows: Tensor<D>) -> Tensor<D> {
-    rows.clone().narrow(0, 1, 1) - rows.narrow(0, 0, 1)
-}
-
-fn parameter<const D: usize>(tensor: Tensor<D>) -> Param<Tensor<D>> {
-    Param::initialized(burn::module::ParamId::new(), tensor).set_require_grad(true)
 }
 
 /// A record with one entry, for how the model stands.
