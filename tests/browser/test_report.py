@@ -40,7 +40,7 @@ def assert_fits_a_phone(page: Page) -> None:
 def test_the_numbers_agree_with_the_run_and_each_other(page: Page, mnist: Run) -> None:
     page.goto(mnist.report.as_uri())
     assert_headline(page, mnist.metrics["test"]["accuracy"])
-    expect(page.locator("#result")).to_contain_text("the model beats that guess")
+    expect(page.locator("#result")).to_contain_text("The model beats guessing")
     expect(page.locator("#repeat pre")).to_have_text(mnist.metrics["command"])
 
     matrix = [[int(count) for count in row] for row in cells(page, "#confusion")]

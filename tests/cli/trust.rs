@@ -164,7 +164,7 @@ fn the_heat_is_on_what_decides_and_not_on_what_merely_stands_out() {
     let [x, y] = [0, 1].map(|axis| 48.0 * number(&peak[axis]));
     assert!((32.0..44.0).contains(&x) && (4.0..16.0).contains(&y), "{x} {y}");
     let drawn = image::open(purr.path("heat/1.png")).unwrap().into_luma8();
-    assert!(drawn[(38, 10)][0] > 190 && drawn[(10, 10)][0] < 50);
+    assert!(drawn[(38, 10)][0] > 150 && drawn[(10, 10)][0] < 70);
 }
 
 #[test]

@@ -173,7 +173,7 @@ def test_a_recall_and_several_labels_hold_in_the_graph(tmp_path, labels):
     random, rows, cache = np.random.default_rng(0), ["file,odd,large"], tmp_path / "cache"
     for index in range(200):
         odd, large = index % 2, index // 2 % 2
-        pixels = random.uniform(0, 200, (4, 4, 3)) + [25 * odd, 25 * large, 0]
+        pixels = random.uniform(0, 200, (4, 4, 3)) + 25 * np.array([odd, large, 0])
         save(pixels.astype(np.uint8), tmp_path / f"data/{index:03}.png")
         rows.append(f"{index:03}.png,{odd},{large}")
     (tmp_path / "data/labels.csv").write_text("\n".join(rows))

@@ -1,14 +1,15 @@
 //! Where in a picture a model found its answer.
 //!
 //! The gradient of the answer says how much a change in each pixel would matter. Times the pixel's
-//! difference from the picture's usual colour, it says how much the answer owes to that pixel.
+//! difference from a blurred picture, it says what the answer would lose with that place's detail.
 
 use burn::tensor::Tensor;
 use purr_pictures::{Filter, Framing, Pictures, Pixels, Preparation, Scale, Shape, Values};
 
 use crate::{Batch, Classifier, Error, Model, Result, read_values};
 
-/// A gradient is speckled, so it is averaged over a grid of this side.
+/// The sides of the grid over which gains and losses cancel, and of the coarser one that is shown.
+const FINE_SIDE: usize = 20;
 const SIDE: usize = 12;
 
 /// A square grid that covers the picture as the model saw it.
@@ -42,32 +43,26 @@ impl Classifier {
         let gradient = gradient.ok_or_else(|| Error::Device("it gave no gradient".into()))?;
         let (gradient, values) = (read_values(gradient)?, read_values(picture)?);
 
-        let usual = median_colour(&values, pixels.shape.channels);
-        let owed = |(gradient, pixel): (&[f32], &[f32])| -> f32 {
-            (0..usual.len()).map(|at| (gradient[at] * (pixel[at] - usual[at])).abs()).sum()
-        };
-        let heat = gradient.chunks(usual.len()).zip(values.chunks(usual.len())).map(owed);
-        let mut cells = averaged(heat.collect(), Shape { channels: 1, ..pixels.shape })?;
+        let (shape, square) =
+            (pixels.shape, |side, channels| Shape { height: side, width: side, channels });
+        let coarse = square(SIDE.min(shape.width / 2).max(2), shape.channels);
+        let blurred = resized(resized(values.clone(), shape, coarse)?, coarse, shape)?;
+        let owed: Vec<_> =
+            (0..values.len()).map(|at| gradient[at] * (values[at] - blurred[at])).collect();
+        let owed = owed.chunks(shape.channels).map(|pixel| pixel.iter().sum()).collect();
+        let mut fine = resized(owed, Shape { channels: 1, ..shape }, square(FINE_SIDE, 1))?;
+        fine.iter_mut().for_each(|cell| *cell = cell.abs());
+        let mut cells = resized(fine, square(FINE_SIDE, 1), square(SIDE, 1))?;
         let hottest = cells.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
         cells.iter_mut().for_each(|cell| *cell /= hottest);
         Ok(HeatMap { cells })
     }
 }
 
-fn median_colour(values: &[f32], channels: usize) -> Vec<f32> {
-    let median = |channel: usize| {
-        let mut levels: Vec<_> = values[channel..].iter().step_by(channels).copied().collect();
-        let middle = levels.len() / 2;
-        *levels.select_nth_unstable_by(middle, f32::total_cmp).1
-    };
-    (0..channels).map(median).collect()
-}
-
-fn averaged(heat: Vec<f32>, shape: Shape) -> Result<Vec<f32>> {
-    let grid = Shape { height: SIDE, width: SIDE, channels: 1 };
-    let how = Preparation::new(grid, Framing::Stretch, Scale::Raw);
-    let pixels = Pixels { shape, values: Values::Floats(heat.into()) };
-    let cells = Pictures::from_pixels("the heat map", pixels, Scale::Raw)
+fn resized(values: Vec<f32>, shape: Shape, to: Shape) -> Result<Vec<f32>> {
+    let how = Preparation::new(to, Framing::Stretch, Scale::Raw);
+    let pixels = Pixels { shape, values: Values::Floats(values.into()) };
+    let resized = Pictures::from_pixels("the heat map", pixels, Scale::Raw)
         .prepare(&Preparation { filter: Filter::Bilinear, ..how }, &|_, _, _| ())?;
-    Ok(bytemuck::pod_collect_to_vec(cells.whole()?.values.as_bytes()))
+    Ok(bytemuck::pod_collect_to_vec(resized.whole()?.values.as_bytes()))
 }

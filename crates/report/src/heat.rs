@@ -6,7 +6,7 @@ use image::{DynamicImage, ImageFormat, Rgba, RgbaImage};
 use crate::picture::encode;
 use crate::{Error, Picture};
 
-const SHADOW: [f32; 4] = [10.0, 14.0, 40.0, 215.0];
+const SHADOW: [f32; 4] = [10.0, 14.0, 40.0, 170.0];
 const GLOW: [f32; 4] = [255.0, 170.0, 40.0, 30.0];
 
 /// A see-through pixel for each of the `cells` of a square grid, which run from 0 to 1.

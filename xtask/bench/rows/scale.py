@@ -38,7 +38,7 @@ def check_growth(trial: Trial) -> Line:
 
 
 def beyond_memory(trial: Trial) -> Line:
-    """100,000 pictures of 64x64 are 1.2 GB, and the process's address space is capped below that."""
+    """100,000 pictures of 64x64 are 1.2 GB, and the address space is capped below that."""
 
     def train(*under: str) -> Measurement:
         flags = (*NETWORK, "--iterations", 1000, "--validation", 0, "--near-copies=false")

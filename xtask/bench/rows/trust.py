@@ -102,7 +102,7 @@ def heat(trial: Trial) -> Line:
 
 
 def wrong_labels(trial: Trial) -> Line:
-    """The share of the wrong labels in as many top places, and the search's time, over the suite."""
+    """The share of wrong labels in as many top places, and the search's time, over the suite."""
     folders = [inputs.with_wrong_labels(folder_of(name), WRONG_SHARE) for name in SETS]
 
     def summed(runs: list[Measurement], rankings: list[list[str]]) -> Measurement:

@@ -1,4 +1,4 @@
-//! Picture files through the public interface. `make_fixtures.py` writes the files that they read.
+//! Picture files through the public interface. `make_pictures.py` writes the files that they read.
 
 mod damage;
 mod formats;

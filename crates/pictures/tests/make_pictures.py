@@ -2,7 +2,7 @@
 
 A file's `.expected.png` is what another decoder makes of it. The rest should give `plain.png`, or
 `grey.png` if they are grey. Needs NumPy, Pillow, pillow-heif, tifffile and imagecodecs.
-Run: python crates/pictures/tests/make_fixtures.py
+Run: python crates/pictures/tests/make_pictures.py
 """
 
 import io
