@@ -129,3 +129,29 @@ fn a_picture_on_standard_input_gets_the_answer_of_its_file() {
     let piped = ended_with(0, purr.command("predict run -").stdin(file).output().unwrap()).0;
     assert_eq!(piped, purr.ok("predict run data/b/0.png").replace("data/b/0.png", "-"));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn under_a_memory_cap_pictures_go_to_disk_and_whatever_cannot_is_a_message() {
+    let purr = Sandbox::new();
+    purr.picture_folder("data", &["a", "b"], 150, 20);
+    let capped = |arguments: &str| {
+        let inner = purr.command(arguments);
+        let mut shell = std::process::Command::new("sh");
+        shell
+            .args(["-c", "ulimit -v 800000 && exec \"$@\"", "sh"])
+            .arg(inner.get_program())
+            .args(inner.get_args());
+        shell
+            .current_dir(purr.path(""))
+            .env("PURR_CACHE", purr.path("cache"))
+            .env("RAYON_NUM_THREADS", "2");
+        shell.output().unwrap()
+    };
+    // Prepared, they are 940 MB.
+    let train = "train data --model gap --picture-size 1024 --batch-size 2 --iterations 3 --validation 0 --near-copies=false";
+    assert_mentions(&ended_with(0, capped(train)).0, &["Training on 300 examples"]);
+    let (_, said) =
+        ended_with(1, capped("train data --model conv:64,gap --picture-size 1024 --iterations 1"));
+    assert_mentions(&said, &["not enough memory"]);
+}

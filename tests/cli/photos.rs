@@ -81,6 +81,42 @@ fn a_solved_head_is_told_recorded_and_repeated() {
 }
 
 #[test]
+fn predictions_use_the_features_that_training_cached_and_come_in_order() {
+    let purr = Sandbox::new();
+    purr.picture_folder("data", &["a", "b", "c"], 4, 60);
+    purr.picture_folder("other", &["a", "b"], 1, 61);
+    purr.ok(&format!("train data --model {} --features pooled+2 --out run", tiny("siglip")));
+    let predict = || {
+        purr.json_lines(
+            "predict run data/b/1.png other/a/0.png data/a/0.png other/b/0.png data/c/2.png",
+        )
+    };
+    let shares = |answers: &[serde_json::Value]| -> Vec<_> {
+        answers.iter().map(|answer| number(&answer["probabilities"]["a"])).collect()
+    };
+    let cached = predict();
+
+    // With a backbone of zeros, only the cache can tell the pictures apart.
+    let (format, path) = (
+        tensor_file::Format { name: "purr_model", version: 3 },
+        purr.path("run/model.safetensors"),
+    );
+    let (note, tensors): (serde_json::Value, _) = format.read(&path).unwrap();
+    let (mut blind, name) = (tensors.clone(), "backbone.projection.weight");
+    blind.insert(
+        name.into(),
+        burn::tensor::TensorData::zeros::<f32, _>(tensors[name].shape().clone()),
+    );
+    format.write(&path, &note, &blind).unwrap();
+    let found = predict();
+    assert!([0, 2, 4].iter().all(|&at| found[at] == cached[at]) && found[1] != cached[1]);
+
+    format.write(&path, &note, &tensors).unwrap();
+    purr.ok("cache clear");
+    assert_within(1e-4, &shares(&predict()), &shares(&cached));
+}
+
+#[test]
 fn a_rounded_model_gives_the_same_labels_with_any_instructions() {
     let purr = Sandbox::new();
     purr.picture_folder("data", &["a", "b", "c"], 6, 60);

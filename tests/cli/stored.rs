@@ -71,7 +71,7 @@ fn a_stored_recipe_and_model_on_a_backbone_keep_their_crop_and_their_answers() {
     let format = |version| Format { name: "purr_model", version };
     let (mut note, mut tensors): (Value, _) =
         format(3).read(&purr.path("run/model.safetensors")).unwrap();
-    for later in ["backbone", "least_familiar_share", "thresholds"] {
+    for later in ["backbone", "least_familiar_share", "thresholds", "published_checksum"] {
         note.as_object_mut().unwrap().remove(later).unwrap();
     }
     tensors.remove("familiar_directions").unwrap();

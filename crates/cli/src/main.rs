@@ -9,10 +9,12 @@ mod flags;
 mod output;
 mod settings;
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
+use mimalloc::MiMalloc;
+use purr_train::ReportingAllocator;
 
 use crate::commands::Arguments;
 use crate::console::INTERRUPTED;
@@ -20,7 +22,19 @@ use crate::console::INTERRUPTED;
 // Training frees and allocates the same large buffers at every step. The system's allocator hands
 // them back to the kernel each time, which can double a step's time.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: ReportingAllocator<MiMalloc> =
+    ReportingAllocator { inner: MiMalloc, on_failure: out_of_memory };
+
+fn out_of_memory(bytes: usize) {
+    if !purr_data::is_probing() {
+        let advice =
+            "Close other programs, raise the memory limit, or use fewer pictures or classes";
+        let megabytes = bytes.div_ceil(1_000_000);
+        let _ =
+            writeln!(io::stderr(), "error: not enough memory for {megabytes} MB more. {advice}");
+        std::process::exit(1);
+    }
+}
 
 const WRONG_CALL: u8 = 2;
 

@@ -34,6 +34,8 @@ pub use environment::cache_folder;
 pub use error::{Error, OpenOption, Result};
 pub use fetch::{HubFile, NamedSet, named_set, named_sets};
 pub use listing::PictureList;
+pub use open::STUDIO_TABLE;
+pub use purr_pictures::memory::is_probing;
 pub use purr_pictures::{
     Filter, Framing, Pictures, Pixels, Preparation, Prepared, Progress, Scale, Shape, Values,
     Watcher, check_memory, files, find_pictures, is_picture, prepare_encoded, write_atomically,

@@ -1,5 +1,7 @@
 //! From what the user typed to the files to read.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use crate::array::Array;
@@ -14,6 +16,9 @@ use crate::{
 };
 use purr_pictures::files::{self, entries};
 use purr_pictures::paths::{extension, file_name, folder_of};
+
+/// Where the studio keeps a folder's labels. They replace any others that the folder has.
+pub const STUDIO_TABLE: &str = "purr-labels.csv";
 
 impl Dataset {
     /// Opens a named set, a file, a folder or a zip archive of one. A name wins over a path: write
@@ -47,6 +52,8 @@ fn open(
     let (path, set) = (Path::new(source), named_set(source));
     let splits = if let Some(set) = set {
         assemble::splits(source, set.read(&mut reading)?, &mut reading)?
+    } else if options.labels.is_none() && has_rows(&path.join(STUDIO_TABLE)) {
+        open_file(&path.join(STUDIO_TABLE), &mut reading)?
     } else if is_folder(path)? || formats::is_zipped_folder(path)? {
         open_folder(path, &mut reading)?
     } else if is_picture(path) || purr_pictures::has_picture_extension(path) {
@@ -57,6 +64,10 @@ fn open(
     };
     let name = set.map_or_else(|| short_name(path), |set| set.name.clone());
     Ok(Dataset { name, ..unite(splits, unknown, reading.warnings)? })
+}
+
+fn has_rows(table: &Path) -> bool {
+    File::open(table).is_ok_and(|table| BufReader::new(table).lines().nth(1).is_some())
 }
 
 fn is_folder(path: &Path) -> Result<bool> {

@@ -7,7 +7,7 @@ use burn::tensor::{Device, Tensor};
 use purr_pictures::{Pictures, Pixels, Preparation, Progress};
 
 use crate::{Answer, Architecture, Backbone, BackboneConfig, Batch, Familiarity, Model, Network};
-use crate::{Prediction, Result, forward_in_batches, in_batches};
+use crate::{Prediction, Result, forward_in_batches, in_batches, read_values};
 
 /// Everything needed to classify a picture: the contents of a model file.
 pub struct Classifier {
@@ -17,6 +17,7 @@ pub struct Classifier {
     preparation: Preparation,
     familiarity: Option<Familiarity>,
     thresholds: Option<Vec<f32>>,
+    published_checksum: Option<u64>,
 }
 
 impl Classifier {
@@ -33,6 +34,7 @@ impl Classifier {
             preparation,
             familiarity: None,
             thresholds: None,
+            published_checksum: None,
         }
     }
 
@@ -44,6 +46,16 @@ impl Classifier {
     /// With the probability from which each class is given, where a picture may have several.
     pub fn with_thresholds(self, thresholds: Option<Vec<f32>>) -> Self {
         Self { thresholds, ..self }
+    }
+
+    /// With the hash of its backbone's published weights, if it still has those. Features that were
+    /// cached in training are found again by that.
+    pub fn with_published_checksum(self, published_checksum: Option<u64>) -> Self {
+        Self { published_checksum, ..self }
+    }
+
+    pub fn published_checksum(&self) -> Option<u64> {
+        self.published_checksum
     }
 
     pub fn thresholds(&self) -> Option<&[f32]> {
@@ -117,24 +129,30 @@ impl Classifier {
     pub fn answers(&self, pixels: &Pixels) -> Result<Vec<Answer>> {
         self.check_shape(pixels)?;
         let (device, divisor) = (self.device(), self.preparation.scale.divisor());
-        let rows = forward_in_batches(
-            pixels.len(),
-            self.network.footprint().batch_size(pixels.shape.len(), &device),
-            &device,
-            |rows| self.forward(Batch::new(pixels, rows, divisor, &device)),
-        )?;
+        let size = self.network.footprint().batch_size(pixels.shape.len(), &device);
+        let rows = forward_in_batches(pixels.len(), size, &device, |rows| {
+            self.finish(self.network.features(Batch::new(pixels, rows, divisor, &device)))
+        })?;
+        Ok(self.answers_in(&rows))
+    }
+
+    /// The same, from what its backbone has found in some pictures: `[pictures, features]`.
+    pub fn answers_to_features(&self, features: Tensor<2>) -> Result<Vec<Answer>> {
+        Ok(self.answers_in(&read_values(self.finish(features.into()))?))
+    }
+
+    fn answers_in(&self, rows: &[f32]) -> Vec<Answer> {
         let (classes, familiarity) = (self.classes.len(), self.familiarity.as_ref());
         let answer = |row: &[f32]| Answer {
             probabilities: row[..classes].to_vec(),
             labels: self.thresholds().map(|least| Answer::labels_of(&row[..classes], least)),
             is_unfamiliar: familiarity.is_some_and(|known| row[classes] < known.least_share),
         };
-        Ok(rows.chunks(classes + usize::from(familiarity.is_some())).map(answer).collect())
+        rows.chunks(classes + usize::from(familiarity.is_some())).map(answer).collect()
     }
 
     /// Each picture's probabilities, and then its familiar share if the model can tell that.
-    fn forward(&self, batch: Batch) -> Tensor<2> {
-        let features = self.network.features(batch);
+    fn finish(&self, features: Batch) -> Tensor<2> {
         let shares = self.familiarity.as_ref().map(|known| known.shares(features.clone().rows()));
         let head = &self.network.head;
         let probabilities = head.probabilities(head.logits(features));
@@ -151,7 +169,7 @@ impl Classifier {
         }
     }
 
-    pub(crate) fn device(&self) -> Device {
+    pub fn device(&self) -> Device {
         self.network.head.linear().weight.lazy_device()
     }
 }

@@ -35,6 +35,8 @@ struct Note {
     least_familiar_share: Option<f32>,
     /// From version 3, where a picture may have several labels.
     thresholds: Option<Vec<f32>>,
+    /// From version 3, with a backbone that was not fine-tuned.
+    published_checksum: Option<u64>,
 }
 
 impl Classifier {
@@ -60,6 +62,7 @@ impl Classifier {
             backbone,
             least_familiar_share,
             thresholds,
+            published_checksum,
         } = note;
         let input = preparation.shape;
         let values = input.height.saturating_mul(input.width).saturating_mul(input.channels);
@@ -102,7 +105,8 @@ impl Classifier {
         network.backbone = network.backbone.map(|backbone| backbone.fit_for(device));
         Ok(Self::new(architecture, &network, classes, preparation)
             .with_familiarity(familiarity)
-            .with_thresholds(thresholds))
+            .with_thresholds(thresholds)
+            .with_published_checksum(published_checksum))
     }
 
     /// Writes the model file atomically.
@@ -115,6 +119,7 @@ impl Classifier {
             backbone: self.backbone_config().cloned(),
             least_familiar_share: self.familiarity().map(|known| known.least_share),
             thresholds: self.thresholds().map(Vec::from),
+            published_checksum: self.published_checksum(),
         };
         let mut network = self.network().clone();
         let rounded = network.backbone.as_mut().map(|backbone| backbone.int8_tensors(BACKBONE));

@@ -24,6 +24,7 @@ mod lens;
 mod linear_head;
 mod names;
 mod new_file;
+mod predict;
 pub mod pretrained;
 mod recipe;
 mod ridge;
@@ -31,7 +32,6 @@ mod run;
 mod sort;
 mod span;
 pub mod studio;
-mod studio_table;
 
 pub use adapters::{Adapter, adapters};
 pub use backend::Backend;
@@ -44,6 +44,8 @@ pub use events::{Event, Observer};
 pub use examples::{Examples, InputShape, Inputs, ScaledPixels, StreamedPictures, class_counts};
 pub use fit::{CheckpointFile, Fitted, Lesson, Targets, cross_entropy, fit};
 pub use names::{NamedModel, embed_names, train_from_names};
+pub use predict::classify_all;
+pub use purr_kernels::ReportingAllocator;
 pub use recipe::{
     Augment, BatchSize, FineTune, HeadKind, OptimizerKind, Overrides, PictureFit, Precision,
     Recall, Recipe, SETTINGS, Schedule, Setting, built_in_names,

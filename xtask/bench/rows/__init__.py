@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bench.rows import accuracy, backbones, gpu, linear, networks, readers, studio, suite
+from bench.rows import accuracy, backbones, gpu, linear, networks, readers, scale, studio, suite, trust
 from bench.table import Line
 from bench.trial import Trial
 
@@ -21,6 +21,8 @@ SPEED_GROUPS: dict[str, dict[str, Row]] = {
 CPU_GROUPS = SPEED_GROUPS | {
     "accuracy": accuracy.ROWS,
     "suite": suite.ROWS,
+    "trust": trust.ROWS,
+    "scale": scale.ROWS,
     "studio": studio.ROWS,
     "tuned": suite.FINE_TUNED,
 }

@@ -99,7 +99,8 @@ impl Predict {
                     continue;
                 }
             };
-            classifier.classify_all(
+            purr_train::classify_all(
+                &classifier,
                 &pictures,
                 &observer.progress(),
                 |index, answer| -> Result<()> {

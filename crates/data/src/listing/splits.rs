@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::labels::{Labelled, Meanings};
-use super::shelf::Shelf;
+use super::shelf::{Shelf, part_of_folder};
 use crate::classes::{Found, Labels, class_name};
 use crate::error::counted;
 use crate::formats::{check_stray_text, number};
@@ -91,9 +91,12 @@ fn examples<'a>(
                 text_lines.push(table.sheet.line(row));
             }
             // A folder called "test tube" is no split, if that is the picture's class.
-            let is_class_folder =
-                || labels.contains(&file_name(folder_of(&shelf.pictures[picture])).as_str());
-            let of_folder = || shelf.parts[picture].filter(|_| !is_class_folder());
+            let of_folder = || match folder_of(&shelf.pictures[picture]) {
+                own if labels.contains(&file_name(own).as_str()) => {
+                    part_of_folder(shelf.root, folder_of(own))
+                }
+                _ => shelf.parts[picture],
+            };
             let part = in_column.or(table.part).or_else(of_folder).unwrap_or(Part::Train);
             let example = Example { source, row, picture, part, labels };
             match example_of_picture[picture].map(|earlier: usize| &examples[earlier]) {

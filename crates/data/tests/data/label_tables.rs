@@ -267,3 +267,19 @@ fn a_roboflow_export_is_three_splits_of_ordinary_labels() {
         );
     }
 }
+
+#[test]
+fn class_folders_within_split_folders_keep_their_split_in_the_studios_table_too() {
+    let folder =
+        folder_of(&["train/cat/1.png", "train/test/2.png", "test/cat/3.png", "test/test/4.png"]);
+    let rows =
+        "train/cat/1.png,cat\ntrain/test/2.png,test\ntest/cat/3.png,cat\ntest/test/4.png,cat\n";
+    let table = folder.write(purr_data::STUDIO_TABLE, format!("image,label\n{rows}"));
+    for source in [&table, folder.path()] {
+        let dataset = open(source).unwrap();
+        assert_eq!(
+            described(&folder, &dataset, &dataset.test),
+            "test/cat/3.png=cat test/test/4.png=cat"
+        );
+    }
+}

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use burn::tensor::Device;
 use purr_kernels::runs_int8;
-use purr_models::{Backbone, Batch, forward_in_batches};
+use purr_models::{Backbone, BackboneConfig, Batch, forward_in_batches};
 use purr_pictures::{Pictures, Pixels, Preparation, Watcher};
 
 use super::Features;
@@ -36,12 +36,7 @@ impl Extractor {
     ) -> Self {
         let (config, device) = (backbone.config(), processor.device.clone());
         let cache = weights.map_or_else(FeatureCache::none, |weights| {
-            let (version, rounds) = (env!("CARGO_PKG_VERSION"), runs_int8(&device));
-            let key = format!(
-                "{weights} {config:?} {preparation:?} {} {rounds} {version}",
-                processor.name
-            );
-            FeatureCache::new(&key, Thumbnails::SIZE + config.feature_count() * size_of::<f32>())
+            cache_of(weights, config, &preparation, processor)
         });
         Self { weights: weights.unwrap_or(0), backbone, preparation, device, cache, seconds: 0.0 }
     }
@@ -113,6 +108,18 @@ impl Extractor {
         self.seconds += if pixels.is_empty() { 0.0 } else { started.elapsed().as_secs_f64() };
         Ok(features)
     }
+}
+
+/// Each entry is a thumbnail, and then the features.
+pub fn cache_of(
+    weights: u64,
+    config: &BackboneConfig,
+    how: &Preparation,
+    processor: &Processor,
+) -> FeatureCache {
+    let (version, rounds) = (env!("CARGO_PKG_VERSION"), runs_int8(&processor.device));
+    let key = format!("{weights} {config:?} {how:?} {} {rounds} {version}", processor.name);
+    FeatureCache::new(&key, Thumbnails::SIZE + config.feature_count() * size_of::<f32>())
 }
 
 #[cfg(test)]

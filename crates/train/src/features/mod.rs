@@ -5,6 +5,6 @@ mod extract;
 mod standardize;
 mod table;
 
-pub use self::extract::Extractor;
+pub use self::extract::{Extractor, cache_of};
 pub use self::standardize::Standardizer;
 pub use self::table::{ChosenFeatures, Features};

@@ -124,9 +124,17 @@ impl RunData {
     }
 
     pub fn backbone_config(&self) -> Option<&BackboneConfig> {
+        self.frozen().map(|frozen| frozen.backbone.config())
+    }
+
+    pub fn published_checksum(&self) -> Option<u64> {
+        self.frozen().map(|frozen| frozen.checksum)
+    }
+
+    fn frozen(&self) -> Option<&Frozen> {
         match &self.seen {
             Seen::Pixels(_) | Seen::Stored(_) => None,
-            Seen::Features(_, frozen) => Some(frozen.backbone.config()),
+            Seen::Features(_, frozen) => Some(frozen),
         }
     }
 }

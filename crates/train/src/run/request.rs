@@ -22,9 +22,7 @@ impl Source {
     }
 
     pub fn open(&self, observer: &dyn Observer) -> Result<Dataset> {
-        let (options, progress) = (&self.options, &observer.progress());
-        let of_studio = crate::studio_table::open_in(&self.name, options, progress);
-        Ok(of_studio.unwrap_or_else(|| Dataset::open(&self.name, options, progress))?)
+        Ok(Dataset::open(&self.name, &self.options, &observer.progress())?)
     }
 }
 

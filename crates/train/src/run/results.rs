@@ -38,12 +38,14 @@ pub fn write(
         ..data.doubts
     };
     let Trained { recipe, layers, fitted, evaluations, labelled, method, seconds, .. } = trained;
+    let is_tuned = method.fine_tuning.is_some_and(|tuning| tuning.is_kept);
     let thresholds = data.labelling.is_multi_label().then(|| evaluations.train.thresholds.clone());
     let scores = scores(&evaluations, &labelled, classes);
     let classifier =
         Classifier::new(recipe.model.clone(), &fitted.model, classes.clone(), data.preparation)
             .with_familiarity(familiar.map(|familiar| familiar.familiarity))
-            .with_thresholds(thresholds.clone());
+            .with_thresholds(thresholds.clone())
+            .with_published_checksum(data.published_checksum().filter(|_| !is_tuned));
     classifier.save(folder.path().join(MODEL_FILE))?;
     SeenPictures::write(folder.path(), &labelled)?;
     if let Some((answers, pictures)) =

@@ -10,7 +10,7 @@ use purr_report::{Analysis, Score};
 use super::warnings::{Warnings, some_of};
 use super::{SeenPictures, Source};
 use crate::examples::{Labelling, classes_of_each, labels_of, name_of};
-use crate::{DataProblem, Error, Evaluation, Observer, Result};
+use crate::{DataProblem, Error, Evaluation, Observer, Result, classify_all};
 
 /// The result of [`score`].
 pub struct Scored {
@@ -118,7 +118,7 @@ impl Answered {
             all.evaluation.thresholds = thresholds.into();
         }
 
-        classifier.classify_all(&split.pictures, &observer.progress(), |index, answer| {
+        classify_all(classifier, &split.pictures, &observer.progress(), |index, answer| {
             let (own, others) = truths[index];
             let Ok(answer) =
                 answer.inspect_err(|cause| warnings.unreadable(split.pictures.name(index), cause))

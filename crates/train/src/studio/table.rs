@@ -11,7 +11,6 @@ use serde_json::json;
 use super::album::{Album, Split};
 use super::error::{Error, Result};
 use super::labels::Labels;
-use crate::studio_table::TABLE;
 
 const NOTE: &str = ".purr-studio.json";
 /// The last column is there only if some picture is not for training.
@@ -46,7 +45,7 @@ struct Row {
 impl Table {
     /// With its labels, if there is a table already. The `album` then takes its splits.
     pub fn open(album: &mut Album) -> Result<(Self, Option<Labels>)> {
-        let path = album.root.join(TABLE);
+        let path = album.root.join(purr_data::STUDIO_TABLE);
         let mut table = Self { contents: read_if_there(&path)?, path, absent: Vec::new() };
         let Some(contents) = &table.contents else { return Ok((table, None)) };
 
