@@ -5,7 +5,7 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 
 use crate::confusion::{Confusion, TABLE_CLASSES};
-use crate::picture::data_url;
+use crate::picture::{LARGE_SIDE, data_url};
 use crate::{Error, Picture, Score, heat};
 
 /// How many mistakes a page shows at first, how many have a picture once it is unfolded, and how many it names.
@@ -13,7 +13,6 @@ pub const MISTAKES_SHOWN: usize = 24;
 pub const MISTAKES_PICTURED: usize = 96;
 pub const MISTAKES_LISTED: usize = 1000;
 
-const LARGE_SIDE: u32 = 224;
 const SMALL_SIDE: u32 = 64;
 
 /// Error analysis of one split.

@@ -10,6 +10,7 @@ use crate::Error;
 
 /// Pictures up to this side are kept exactly and shown as sharp pixels; larger ones are photos.
 const PIXELATED_SIDE: usize = 96;
+pub const LARGE_SIDE: u32 = 224;
 
 /// A grey or colour picture, a byte per value, in height, width, channel order.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +23,13 @@ pub struct Picture {
 }
 
 impl Picture {
+    /// No larger than a page would show it.
+    pub fn for_a_page(self) -> Result<Self, Error> {
+        let image = at_most(LARGE_SIDE, self.to_image()?);
+        let (width, height) = (image.width() as usize, image.height() as usize);
+        Ok(Self { width, height, channels: self.channels, bytes: image.into_bytes() })
+    }
+
     /// For a page, at no more than `side` pixels.
     pub(crate) fn view(&self, side: u32) -> Result<Value, Error> {
         let pixelated = self.width.max(self.height) <= PIXELATED_SIDE.min(side as usize);

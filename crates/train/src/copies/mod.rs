@@ -177,7 +177,8 @@ mod tests {
         let values = Values::Bytes((0..count).flat_map(picture).collect::<Vec<_>>().into());
         let pixels = Pixels { shape: Shape { height: SIDE, width: SIDE, channels: 1 }, values };
         Looks {
-            thumbnails: Thumbnails::of(count, |some| Ok(pixels.select(some))).unwrap(),
+            thumbnails: Thumbnails::of(count, pixels.shape, |some| Ok(pixels.select(some)))
+                .unwrap(),
             features: None,
         }
     }

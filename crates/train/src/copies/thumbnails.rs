@@ -6,7 +6,7 @@ use purr_pictures::{Framing, Pictures, Pixels, Preparation, Scale, Shape, Values
 use crate::Result;
 use crate::examples::{Table, TableDraft};
 
-const AT_ONCE: usize = 1024;
+const VALUES_AT_ONCE: usize = 8 << 20;
 
 #[derive(Clone)]
 pub struct Thumbnails(pub Table<u8>);
@@ -18,10 +18,14 @@ impl Thumbnails {
     /// The bytes of one.
     pub const SIZE: usize = Self::SIDE * Self::SIDE;
 
-    /// Of `count` pictures, which `pixels` gives a few at a time.
-    pub fn of(count: usize, pixels: impl Fn(&[usize]) -> Result<Pixels>) -> Result<Self> {
+    /// Of `count` pictures of this `shape`, which `pixels` gives a few at a time.
+    pub fn of(
+        count: usize,
+        shape: Shape,
+        pixels: impl Fn(&[usize]) -> Result<Pixels>,
+    ) -> Result<Self> {
         let mut all = TableDraft::new(count, Self::SIZE)?;
-        for some in in_batches(count, AT_ONCE) {
+        for some in in_batches(count, VALUES_AT_ONCE.div_ceil(shape.len())) {
             all.write(some.start, &Self::shrink(&pixels(&Vec::from_iter(some.clone()))?)?)?;
         }
         Ok(Self(all.finish(0..count)))
@@ -31,7 +35,7 @@ impl Thumbnails {
     pub fn from_pictures(pictures: &Pictures) -> Result<Self> {
         let how = Preparation::new(Self::SHAPE, Framing::Stretch, pictures.scale());
         let how = Preparation { rendering: Some(pictures.survey(Watcher::NONE)?), ..how };
-        Self::of(pictures.len(), |some| {
+        Self::of(pictures.len(), Self::SHAPE, |some| {
             Ok(pictures.select(some).prepare(&how, &|_, _, _| ())?.whole()?)
         })
     }

@@ -1,7 +1,7 @@
 //! An evaluation's score, confusion matrix and mistakes, in the form that pages take.
 
 use purr_metrics::Score;
-use purr_models::{Architecture, Classifier};
+use purr_models::{Architecture, Classifier, in_batches};
 use purr_pictures::{Pictures, Pixels};
 use purr_report::{Analysis, MISTAKES_LISTED, MISTAKES_PICTURED, MISTAKES_SHOWN, Mistake, Picture};
 
@@ -59,22 +59,22 @@ impl Evaluation {
         };
         let mut mistakes: Vec<_> = wrong.iter().map(mistake).collect();
 
-        let pictured: Vec<_> = wrong.iter().take(MISTAKES_PICTURED).map(|one| one.0).collect();
-        let seen = pictures.select(&pictured).prepare(classifier.preparation(), &|_, _, _| ())?;
+        let how = classifier.preparation();
         // A linear model looks in the same places in every picture, and its weights show those.
         let has_heat =
             !matches!(classifier.architecture(), Architecture::Logistic | Architecture::Softmax)
-                && !seen.pixels.shape.is_table_row();
-        // A file may have gone since it was classified.
-        for (at, (mistake, (_, outcome))) in seen
-            .readable(mistakes.iter_mut().zip(&wrong).take(pictured.len()))
-            .into_iter()
-            .enumerate()
-        {
-            mistake.picture = Some(picture_of(&seen.pixels, at));
-            if has_heat && at < MISTAKES_SHOWN {
-                let heat = classifier.heat_map(&seen.pixels.select(&[at]), outcome.verdict().0)?;
-                mistake.heat = Some(heat.cells);
+                && !how.shape.is_table_row();
+        for places in in_batches(wrong.len().min(MISTAKES_PICTURED), rayon::current_num_threads()) {
+            let indices: Vec<_> = wrong[places.clone()].iter().map(|one| one.0).collect();
+            let seen = pictures.select(&indices).prepare(how, &|_, _, _| ())?;
+            // A file may have gone since it was classified.
+            for (at, place) in seen.readable(places).into_iter().enumerate() {
+                mistakes[place].picture = Some(picture_of(&seen.pixels, at).for_a_page()?);
+                if has_heat && place < MISTAKES_SHOWN {
+                    let heat = classifier
+                        .heat_map(&seen.pixels.select(&[at]), wrong[place].1.verdict().0)?;
+                    mistakes[place].heat = Some(heat.cells);
+                }
             }
         }
         Ok(mistakes)

@@ -34,7 +34,7 @@ impl<I: Inputs> Recognisable for I {
     fn looks(&self, labelled: &Labelled) -> Result<Looks<'_>> {
         let thumbnails = match self.shape() {
             InputShape::Picture(shape) if fills_a_thumbnail(shape) => {
-                Thumbnails::of(labelled.labels.len(), |some| {
+                Thumbnails::of(labelled.labels.len(), shape, |some| {
                     Ok(Pixels { shape, values: self.read(some)? })
                 })?
             }
