@@ -114,20 +114,10 @@ fn full_batch_mnist_stays_within_the_largest_buffer() {
     purr.refuses(1, &too_wide, &["layers.0.weight", "157 MB", "134 MB", "--backend cpu"]);
 }
 
-/// The software adapter takes its memory from `posix_memalign`, so this makes it a card of 100 MB.
-const SMALL_CARD: &str = r#"
-#include <errno.h>
-#include <malloc.h>
-static _Atomic size_t taken;
-int posix_memalign(void **memory, size_t alignment, size_t size) {
-    if (size > (4 << 20) && (taken += size) > (100 << 20)) return ENOMEM;
-    return (*memory = memalign(alignment, size)) ? 0 : ENOMEM;
-}"#;
-
 #[test]
 fn running_out_of_memory_suggests_a_batch_size_and_gives_no_result() {
     let purr = with_pictures(100, 28);
-    purr.write("card.c", SMALL_CARD);
+    purr.write("card.c", include_str!("../reference/small_card.c"));
     let mut compile = Command::new("cc");
     compile.args(["-shared", "-fPIC", "-o", "card.so", "card.c"]).current_dir(purr.path(""));
     ended_with(0, compile.output().unwrap());
@@ -171,5 +161,42 @@ fn a_checkpoint_moves_between_the_gpu_and_the_cpu() {
         stop_at(100, &format!("{SOFTWARE} --out {name}-again"));
         let resumed = purr.json(&format!("{train} {SOFTWARE} --out {name}-again --resume"));
         assert_eq!(costs(resumed), on_gpu);
+    }
+}
+
+/// Its first layer's gradient takes more workgroups than one axis of a launch may have.
+#[test]
+fn a_wide_layer_on_large_pictures_follows_the_cpu() {
+    let purr = with_pictures(50, 64);
+    let train = "train data --model dense:256 --span=false --batch-size full --iterations 2 --report-every 1";
+    let [expected, found] = ["", SOFTWARE].map(|device| purr.json(&format!("{train} {device}")));
+    assert_within(1e-2, &column(&found["costs"], "cost"), &column(&expected["costs"], "cost"));
+}
+
+#[test]
+fn divergence_is_noticed() {
+    let purr = with_pictures(6, 8);
+    for model in ["dense:8,dense:8", "conv:4,pool,convbn:4"] {
+        let train = format!("train data --model {model} --optimizer sgd --lr 1e30 --iterations 9");
+        purr.refuses(1, &format!("{train} {SOFTWARE}"), &["diverged"]);
+    }
+}
+
+#[test]
+fn fine_tuning_and_heat_maps_follow_the_cpu() {
+    let purr = with_pictures(8, 32);
+    for backbone in ["siglip", "convnext"] {
+        let folder = tiny(backbone);
+        let train =
+            format!("train data --model {folder} --picture-size 32 --precision f32 --fine-tune");
+        let [expected, found] = [("cpu", ""), ("gpu", SOFTWARE)].map(|(name, device)| {
+            let metrics = purr.json(&format!("{train} --out {backbone}-{name} {device}"));
+            let heat =
+                purr.json(&format!("predict {backbone}-cpu data/a/0.png --heat-map heat {device}"));
+            assert!(metrics["fine_tuning"].is_object());
+            (column(&metrics["history"], "train_cost"), heat["heat_map"]["peak"].clone())
+        });
+        assert_within(1e-2, &found.0, &expected.0);
+        assert!(!found.0.is_empty() && found.1.is_array() && found.1 == expected.1);
     }
 }

@@ -144,9 +144,11 @@ fn predict_goes_on_past_an_unreadable_file_and_then_fails() {
 #[test]
 fn class_names_stay_text_everywhere() {
     let purr = Sandbox::new();
-    purr.picture_folder("data", &["<b>猫 & co", "=1+1"], 4, 8);
-    assert_mentions(&purr.ok("train data --model logistic --out run"), &["<b>猫 & co"]);
-    assert!(!purr.text("run/report.html").contains("<b>猫"));
+    // Windows allows no angle brackets in a folder's name.
+    let markup = if cfg!(windows) { "&lt;猫 & co" } else { "<b>猫 & co" };
+    purr.picture_folder("data", &[markup, "=1+1"], 4, 8);
+    assert_mentions(&purr.ok("train data --model logistic --out run"), &[markup]);
+    assert!(!purr.text("run/report.html").contains(markup));
     let table = purr.ok("predict run data --csv");
     assert!(
         table.contains(",'=1+1") && !table.contains(",=1+1") && table.lines().count() == 9,
@@ -186,4 +188,17 @@ fn has_a_version_examples_and_completions() {
     let forced =
         purr.command("train").env("NO_COLOR", "1").env("CLICOLOR_FORCE", "1").output().unwrap();
     assert!(!ended_with(2, forced).1.contains('\u{1b}'));
+}
+
+#[test]
+fn common_slips_are_understood_or_named() {
+    let purr = Sandbox::new();
+    purr.picture_folder("data", &["a", "b"], 4, 8);
+    purr.ok("train data --model dense:4,relu --learning-rate 0.02 --epochs 2 --out run");
+    assert_mentions(&purr.text("run/recipe.toml"), &["\"dense:4\"", "learning_rate = 0.02"]);
+    for swapped in ["predict data/a/0.png run", "predict data run", "eval data run"] {
+        purr.refuses(1, swapped, &["but run is", "model first"]);
+    }
+    let sgd = "train data --model logistic --optimizer sgd --lr 0.01 --iterations 300";
+    purr.refuses(1, &format!("{sgd} --weight-decay 1000"), &["lower decay", "--weight-decay"]);
 }

@@ -1,4 +1,4 @@
-"""ONNX Runtime must answer as `purr predict` does, for every kind of model. PURR names purr."""
+"""Every runtime must answer as `purr predict` does, for every kind of model. PURR names purr."""
 
 import json
 import os
@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from PIL import Image
+from runtimes import RUNTIMES
 
 TOLERANCE = 1e-4
 CLASSES = ["<b>猫 & co", "dog", "ümlaut"]
@@ -45,7 +47,8 @@ CASES = {
     "conv-then-head": Case("conv:5,pool", shape=(11, 15, 1)),
     "every-layer": Case(EVERY_LAYER),
     "every-layer-grey": Case(EVERY_LAYER, classes=2, shape=(11, 15, 1)),
-    "resnet18": backbone("resnet18", 3, "--fit", "crop"),
+    "resnet18": backbone("resnet18", 3, *EXACT, "--fit", "crop"),
+    "resnet18-int8": backbone("resnet18", 3)._replace(is_rounded=True),
     "mobilenetv3": backbone("mobilenetv3", 2),
     "mobilenetv3-fine-tuned": backbone("mobilenetv3", 3, "--fine-tune"),
     "dinov2": backbone("dinov2", 3, *EXACT),
@@ -61,6 +64,8 @@ CASES = {
 
 class Exported(NamedTuple):
     case: Case
+    run: Path
+    file: Path
     graph: onnxruntime.InferenceSession
     classes: list[str]
     inputs: np.ndarray
@@ -123,6 +128,8 @@ def exported(request, tmp_path_factory):
     inputs = [as_input(seen / file.name if case.is_backbone else file) for file in files]
     return Exported(
         case,
+        run,
+        graph,
         onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"]),
         metrics["classes"],
         np.stack(inputs),
@@ -130,17 +137,68 @@ def exported(request, tmp_path_factory):
     )
 
 
-@pytest.mark.parametrize("batch", [1, 3])
-def test_probabilities_match_predict(exported, batch):
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_probabilities_match_predict(exported, runtime):
     expected = exported.probabilities
     spread = np.ptp(expected, axis=0).max()
     # The graph has the rounded weights, but does not round its activations.
     tolerance = spread / 10 if exported.case.is_rounded else TOLERANCE
     assert spread > 10 * TOLERANCE, "the pictures should get other answers"
-    name = exported.graph.get_inputs()[0].name
-    batches = np.split(exported.inputs, len(exported.inputs) // batch)
-    found = np.concatenate([exported.graph.run(None, {name: one})[0] for one in batches])
-    np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance)
+    for batch in [3] if runtime == "onnxruntime-web" else [1, 3]:
+        found = RUNTIMES[runtime](exported.file, exported.inputs[:batch])
+        np.testing.assert_allclose(found, expected[:batch], rtol=0, atol=tolerance)
+
+
+def test_the_graph_is_valid_and_has_the_standard_operators(exported):
+    onnx.checker.check_model(exported.file, full_check=True)
+    operators = [node.op_type for node in onnx.load(exported.file).graph.node]
+    if exported.case.model in ("resnet18", "mobilenetv3"):
+        assert not {"Transpose", "Div", "Sqrt"} & set(operators)
+        assert ("HardSwish" in operators) == (exported.case.model == "mobilenetv3")
+
+
+def test_any_size_prepares_a_picture_as_predict_does(exported, tmp_path):
+    graph, cache, random = tmp_path / "any.onnx", tmp_path / "cache", np.random.default_rng(1)
+    purr("export", exported.run, "--onnx", graph, "--any-size", cache=cache)
+    onnx.checker.check_model(graph, full_check=True)
+    sizes = [(301, 517), (9, 7), exported.case.shape[:2]]
+    pictures = [draw(label, (*size, 3), random) for label, size in enumerate(sizes)]
+    files = [save(pixels, tmp_path / f"{label}.png") for label, pixels in enumerate(pictures)]
+    lines = purr("predict", exported.run, *files, cache=cache).splitlines()
+    answers = [json.loads(line) for line in lines]
+    expected = np.array([list(answer["probabilities"].values()) for answer in answers])
+    tolerance = np.ptp(expected, axis=0).max() / (8 if exported.case.is_rounded else 50)
+
+    session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
+    names = [output.name for output in session.get_outputs()]
+    assert names == ["probabilities", *["unfamiliar"] * exported.case.is_backbone, "features"]
+    for pixels, answer, shares in zip(pictures, answers, expected, strict=True):
+        found = dict(zip(names, session.run(None, {"picture": pixels}), strict=True))
+        np.testing.assert_allclose(found["probabilities"], [shares], rtol=0, atol=tolerance)
+        assert found.get("unfamiliar", [False])[0] == answer["unfamiliar"]
+    if exported.case in (CASES["every-layer-grey"], CASES["resnet18"], CASES["siglip"]):
+        for runtime in "OpenVINO", "onnxruntime-web":
+            found = RUNTIMES[runtime](graph, pictures[0])
+            np.testing.assert_allclose(found, expected[:1], rtol=0, atol=tolerance)
+
+
+def test_any_size_gives_the_features_of_embed(tmp_path):
+    random, cache, graph = np.random.default_rng(0), tmp_path / "cache", tmp_path / "any.onnx"
+    data = write_training_set(CASES["mobilenetv3"], tmp_path, random)
+    purr("train", data, "--model", "mobilenetv3", "--out", tmp_path / "run", cache=cache)
+    purr("export", tmp_path / "run", "--onnx", graph, "--any-size", cache=cache)
+    pixels = draw(0, (300, 200, 3), random)
+    flags = ["--model", "mobilenetv3", "--out", tmp_path / "e.npz"]
+    purr("embed", save(pixels, tmp_path / "one.png"), *flags, cache=cache)
+    [found] = onnxruntime.InferenceSession(graph).run(["features"], {"picture": pixels})
+    expected = np.load(tmp_path / "e.npz")["features"]
+    assert np.linalg.norm(found - expected) < 0.01 * np.linalg.norm(expected)
+
+
+def test_a_model_that_redraws_digits_is_refused_any_size(tmp_path):
+    digits, flags = REFERENCE.parent / "fixtures/v1/finished", ["--onnx", tmp_path / "m.onnx"]
+    with pytest.raises(AssertionError, match="redraws a digit"):
+        purr("export", digits, *flags, "--any-size", cache=tmp_path)
 
 
 def test_one_nchw_input_and_one_output_of_any_batch_size(exported):
@@ -192,3 +250,7 @@ def test_a_recall_and_several_labels_hold_in_the_graph(tmp_path, labels):
     if labels != "odd":
         given = [classes[row >= json.loads(metadata["thresholds"])].tolist() for row in shares]
         assert given == [answer["labels"] for answer in answers]
+        purr("export", run, "--onnx", graph, "--any-size", cache=cache)
+        session = onnxruntime.InferenceSession(graph, providers=["CPUExecutionProvider"])
+        marks = [session.run(["labels"], {"picture": np.array(Image.open(one))}) for one in files]
+        assert [classes[row].tolist() for [[row]] in marks] == given

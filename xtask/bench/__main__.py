@@ -22,7 +22,7 @@ def parse_arguments() -> argparse.Namespace:
         prog="cargo xtask bench",
         description="Times purr beside its peers. PURR may name a binary to use, unbuilt.\n"
         "With no cargo: PURR=BINARY PYTHONPATH=xtask python3 -m bench NAME...",
-        epilog=f"groups and their rows (`speed` is every group but the last four):\n{groups}",
+        epilog=f"groups and their rows (`speed` is every group before `accuracy`):\n{groups}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument

@@ -1,4 +1,4 @@
-//! `dist`: one archive that holds all a user needs.
+//! `dist`: one archive that holds all a user needs, and the Python package.
 
 use std::env::consts::{ARCH, OS};
 use std::fs;
@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::tools::{Run, build_purr, root};
+use crate::tools::{Run, build_purr, python, root};
 
 /// The last one credits MNIST's makers, as its licence asks.
 const DOCUMENTS: [&str; 4] = ["README.md", "LICENSE-MIT", "LICENSE-APACHE", "datasets/README.md"];
@@ -15,7 +15,8 @@ const DOCUMENTS: [&str; 4] = ["README.md", "LICENSE-MIT", "LICENSE-APACHE", "dat
 pub fn dist() -> Result<()> {
     let archive = pack(&build_purr(None)?, root())?;
     println!("{}", archive.display());
-    Ok(())
+    let maturin = python("dist", "xtask/requirements-dist.txt")?;
+    maturin.module("maturin").args(["build", "--release", "--out", "target/dist"]).run()
 }
 
 fn pack(purr: &Path, workspace: &Path) -> Result<PathBuf> {

@@ -22,7 +22,7 @@ Tasks:
   test [FILTER...]     Run the tests, in the build that training uses
   lint                 Run rustfmt, Clippy, Ruff and mypy (needs Python, and libhdf5's headers)
   bench [NAME...]      Time purr beside NumPy, PyTorch and JAX (needs Python; see --help)
-  dist                 Pack purr into an archive in target/dist";
+  dist                 Put an archive of purr, and a Python wheel, in target/dist (needs Python)";
 
 /// The optional features of the `purr` package.
 const FEATURES: [&str; 3] = ["libhdf5", "ndarray", "wgpu"];

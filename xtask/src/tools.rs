@@ -30,8 +30,11 @@ impl Run for Command {
 pub fn cargo(subcommand: &str) -> Command {
     let mut command = Command::new(env!("CARGO"));
     command.arg(subcommand).arg("--manifest-path").arg(root().join("Cargo.toml"));
-    // These describe xtask itself. Build scripts that watch them, as ring's does, would run again
-    // at each change between `cargo xtask` and plain `cargo`.
+    without_xtasks_variables(command)
+}
+
+/// Build scripts that watch these would run again at each change between `cargo xtask` and plain `cargo`.
+fn without_xtasks_variables(mut command: Command) -> Command {
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();
         if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
@@ -54,27 +57,41 @@ pub fn build_purr(feature: Option<&str>) -> Result<PathBuf> {
     Ok(target.join("release/purr").with_extension(env::consts::EXE_EXTENSION))
 }
 
-/// The interpreter of a virtual environment.
+/// A virtual environment, as the folder of its programs.
 pub struct Python(PathBuf);
 
 /// The environment `target/python/<name>`, made if it is missing, with `requirements` installed.
 pub fn python(name: &str, requirements: &str) -> Result<Python> {
     let folder = root().join("target/python").join(name);
-    let python = Python(folder.join("bin/python"));
-    if !folder.join("bin/pip").exists() {
-        Command::new("python3").args(["-m", "venv"]).arg(&folder).run()?;
-    }
+    let python = match Python::of(&folder) {
+        made if made.program("pip").exists() => made,
+        _ => Python::create(&folder)?,
+    };
     eprintln!("Checking the Python packages of {requirements}");
     python.module("pip").args(["install", "--quiet", "--requirement", requirements]).run()?;
     Ok(python)
 }
 
 impl Python {
+    fn of(environment: &Path) -> Self {
+        Self(environment.join(if cfg!(windows) { "Scripts" } else { "bin" }))
+    }
+
+    fn create(environment: &Path) -> Result<Self> {
+        let system = if cfg!(windows) { "python" } else { "python3" };
+        Command::new(system).args(["-m", "venv"]).arg(environment).run()?;
+        Ok(Self::of(environment))
+    }
+
+    fn program(&self, name: &str) -> PathBuf {
+        self.0.join(name).with_extension(env::consts::EXE_EXTENSION)
+    }
+
     /// `python -m <name>`, in the workspace's folder.
     pub fn module(&self, name: &str) -> Command {
-        let mut command = Command::new(&self.0);
+        let mut command = Command::new(self.program("python"));
         command.current_dir(root()).args(["-m", name]);
-        command
+        without_xtasks_variables(command)
     }
 }
 

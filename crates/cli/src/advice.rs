@@ -46,6 +46,9 @@ fn for_training(error: &Error) -> Option<String> {
             | FolderProblem::OtherData => "leave out --resume to start a new run".into(),
             _ => "--out DIR names the folder".into(),
         },
+        Error::Diverged { rate, decay: Some(_), phase: Phase::Main, .. } => {
+            format!("try --weight-decay {:.0e}", (0.001 / rate).min(0.01))
+        }
         Error::Diverged { rate, phase, .. } => {
             try_setting(*phase, "--lr", "learning_rate", &format!("{:.0e}", rate / 10.0))
         }

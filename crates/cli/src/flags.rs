@@ -1,13 +1,13 @@
 //! Flags that several commands share, and the library values that they become.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use purr_data::OpenOptions;
-use purr_models::{Architecture, BackboneName};
-use purr_train::{Augment, Backend, Overrides, Request, Source};
+use purr_train::{Augment, Overrides, Request, Source};
 
 use crate::common::Common;
+use crate::repeatable;
 use crate::settings::SettingFlags;
 
 #[derive(Args)]
@@ -89,15 +89,13 @@ impl TrainFlags {
     ) -> purr_train::Result<Request> {
         let Self { data, recipe, test, out, resume, settings, augment, arrays, .. } = self;
         let overrides = Overrides {
-            model: settings.0.model.clone().map(model_from_anywhere),
-            weights: settings.0.weights.as_deref().map(absolute),
             learning_rate,
             intercept: self.no_intercept.then_some(false),
             fine_tune: self.fine_tune,
             augment: augment.given(),
             ..settings.0
         };
-        Ok(Request {
+        Ok(repeatable(Request {
             data: arrays.source(data.unwrap_or_default()),
             test,
             recipe,
@@ -105,47 +103,9 @@ impl TrainFlags {
             out,
             resume,
             processor: common.processor()?,
-            repeat_command: Some(repeat_command),
-        })
+            repeat_command: None,
+        }))
     }
-}
-
-/// The flags of `request` that are no settings, and so are not in its `recipe`. Its paths are
-/// absolute, so that it runs from any folder.
-pub fn repeat_command(request: &Request, recipe: &Path) -> String {
-    let Request { data, test, processor, .. } = request;
-    let name = from_anywhere(&data.name);
-    let flags = [
-        ("--recipe", Some(absolute(recipe).display().to_string())),
-        ("--test", test.as_deref().map(from_anywhere)),
-        ("--pixels", data.options.pixels.clone()),
-        ("--labels", data.options.labels.clone()),
-        ("--backend", (processor.backend != Backend::Cpu).then(|| processor.backend.to_string())),
-        ("--device", processor.choice.clone()),
-    ];
-    let flags = flags.iter().filter_map(|(flag, value)| Some([*flag, value.as_deref()?])).flatten();
-    shlex::try_join(["purr", "train", &name].into_iter().chain(flags)).unwrap_or_default()
-}
-
-/// Its path goes into the run's recipe, which may be used from another folder.
-pub fn model_from_anywhere(model: Architecture) -> Architecture {
-    match model {
-        Architecture::Backbone(BackboneName::Folder(path)) => {
-            Architecture::Backbone(BackboneName::Folder(from_anywhere(&path)))
-        }
-        other => other,
-    }
-}
-
-fn from_anywhere(data: &str) -> String {
-    match purr_data::named_set(data) {
-        Some(_) => data.into(),
-        None => absolute(Path::new(data)).display().to_string(),
-    }
-}
-
-fn absolute(path: &Path) -> PathBuf {
-    std::path::absolute(path).unwrap_or_else(|_| path.into())
 }
 
 impl AugmentFlags {

@@ -3,8 +3,6 @@
 use burn::tensor::GradientCheckpointingStrategy::Balanced;
 use burn::tensor::{Device, Tensor};
 
-use crate::Fault;
-
 /// Whether the CPU kernels run on this device, rather than their plain-Burn defaults.
 pub fn is_tuned(device: &Device) -> bool {
     keeps_results(device) && device.clone().without_autodiff() == Device::flex()
@@ -39,15 +37,6 @@ pub fn snapshot<const D: usize>(tensor: Tensor<D>) -> Tensor<D> {
 pub fn largest_tensor(device: &Device) -> Option<u64> {
     #[cfg(feature = "wgpu")]
     return crate::gpu::buffer::largest(device);
-    #[cfg(not(feature = "wgpu"))]
-    None
-}
-
-/// To be asked after reading anything back from `device`.
-#[cfg_attr(not(feature = "wgpu"), allow(unused_variables))]
-pub fn fault_on(device: &Device) -> Option<Fault> {
-    #[cfg(feature = "wgpu")]
-    return crate::gpu::buffer::cube_device(device).and_then(|_| crate::gpu::faults::first());
     #[cfg(not(feature = "wgpu"))]
     None
 }

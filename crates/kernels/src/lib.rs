@@ -17,31 +17,32 @@ mod fault;
 #[cfg(feature = "wgpu")]
 pub mod gpu;
 mod ops;
-pub mod stand_in;
 mod step_context;
 mod step_runner;
 #[cfg(test)]
 mod testing;
+pub mod trace;
 
 pub use allocator::ReportingAllocator;
 pub use cpu::gram::byte_gram;
 pub use cpu::threads::with_threads_awake;
-pub use devices::{fault_on, is_gpu, is_tuned, largest_tensor, snapshot};
-pub use fault::Fault;
+pub use devices::{is_gpu, is_tuned, largest_tensor, snapshot};
+pub use fault::{Fault, Job, fault_on};
 pub use ops::activation::Activation;
 pub use ops::adam::{FusedAdam, WeightDecay};
 pub use ops::affine::AffineTransform;
 pub use ops::attention::attention;
 pub use ops::batch_norm::{Normalized, batch_norm, update_average};
+pub use ops::colours::standardize_colours;
 pub use ops::conv::{conv, depthwise_conv};
 pub use ops::dropout::dropout;
 pub use ops::epilogue::Epilogue;
 pub use ops::inner_product::inner_product;
-pub use ops::int8::{Int8Weight, int8_linear, runs_int8};
+pub use ops::int8::{Int8Weight, int8_conv, int8_linear, runs_int8};
 pub use ops::layer_norm::layer_norm;
 pub use ops::linear::{ByteRows, byte_linear, linear};
 pub use ops::log_softmax::log_softmax;
-pub use ops::pool::max_pool;
+pub use ops::pool::{global_average, max_pool};
 pub use ops::window::Window;
 pub use step_context::{InPlace, MapTensors, Seed, StepContext};
 pub use step_runner::{StepRunner, UpdateRule};

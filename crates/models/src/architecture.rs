@@ -56,8 +56,11 @@ impl FromStr for Architecture {
                 Err(Error::Architecture(format!("a model may have at most {MOST_LAYERS} layers")))
             }
             layers => {
-                let layers =
-                    layers.split(',').map(str::parse).collect::<Result<_, _>>().map(Self::Layers);
+                // Every layer with weights ends in ReLU already, and a second one changes nothing.
+                let named = layers.split(',').enumerate();
+                let named = named.filter(|&(index, layer)| index == 0 || layer.trim() != "relu");
+                let layers = named.map(|(_, layer)| layer.parse()).collect::<Result<_, _>>();
+                let layers = layers.map(Self::Layers);
                 layers.or_else(|error| {
                     BackboneName::of_folder_here(text).map(Self::Backbone).ok_or(error)
                 })
@@ -157,7 +160,7 @@ mod tests {
         let expected =
             vec![Conv(32), Pool, ConvNorm(8), Residual(8), GlobalAverage, Dropout(0.5), Dense(7)];
         let parsed: Architecture =
-            " Conv:32, pool,convbn: 8,res:8,GAP,dropout:.5,dense:7 ".parse().unwrap();
+            " Conv:32, ReLU, pool,convbn: 8,res:8,GAP,dropout:.5,dense:7 ".parse().unwrap();
         assert_eq!(parsed, Architecture::Layers(expected));
     }
 

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use burn::module::Module;
 use burn::tensor::{Device, Tensor};
-use purr_pictures::{Pictures, Pixels, Preparation, Progress};
+use purr_kernels::Job;
+use purr_pictures::{Pictures, Pixels, Preparation, Progress, Watcher};
 
 use crate::{Answer, Architecture, Backbone, BackboneConfig, Batch, Familiarity, Model, Network};
-use crate::{Prediction, Result, forward_in_batches, in_batches, read_values};
+use crate::{Prediction, Result, forward_in_batches, read_values};
 
 /// Everything needed to classify a picture: the contents of a model file.
 pub struct Classifier {
@@ -104,22 +105,25 @@ impl Classifier {
     ) -> std::result::Result<(), E> {
         // Enough to keep every decoding thread busy, without holding many prepared photos.
         let chunk = ((10 << 20) / self.preparation.shape.len()).clamp(1, 8192).next_multiple_of(16);
-        for indices in in_batches(pictures.len(), chunk) {
-            progress("Classifying", indices.start as u64, pictures.len() as u64);
-            let some = pictures.select(&indices.clone().collect::<Vec<_>>());
-            let prepared =
-                some.prepare(&self.preparation, &|_, _, _| ()).map_err(crate::Error::from)?;
-            let mut rows = self.answers(&prepared.pixels)?.into_iter();
-            let mut skipped = prepared.skipped.into_iter().peekable();
-            for index in indices.clone() {
-                match skipped.next_if(|(position, _)| indices.start + position == index) {
-                    Some((_, error)) => each(index, Err(error))?,
-                    None => {
-                        each(index, Ok(rows.next().expect("a row for each picture that was read")))?
-                    }
-                }
-            }
-        }
+        let rounds = pictures.prepare_in_rounds(
+            &self.preparation,
+            chunk,
+            Watcher::NONE,
+            |indices, prepared| {
+                progress("Classifying", indices.start as u64, pictures.len() as u64);
+                let rows = self.answers(&prepared.pixels).map_err(|error| Failure(error.into()))?;
+                let (mut rows, mut skipped) =
+                    (rows.into_iter(), prepared.skipped.into_iter().peekable());
+                indices.enumerate().try_for_each(|(place, index)| {
+                    let answer = match skipped.next_if(|(position, _)| *position == place) {
+                        Some((_, error)) => Err(error),
+                        None => Ok(rows.next().expect("a row for each picture that was read")),
+                    };
+                    each(index, answer).map_err(Failure)
+                })
+            },
+        );
+        rounds.map_err(|Failure(error)| error)?;
         progress("Classifying", pictures.len() as u64, pictures.len() as u64);
         Ok(())
     }
@@ -127,16 +131,40 @@ impl Classifier {
     /// One for each picture. `pixels` must have the model's shape, as they do when prepared by
     /// [`Self::preparation`].
     pub fn answers(&self, pixels: &Pixels) -> Result<Vec<Answer>> {
-        self.check_shape(pixels)?;
-        let (device, divisor) = (self.device(), self.preparation.scale.divisor());
-        let size = self.network.footprint().batch_size(pixels.shape.len(), &device);
-        let rows = forward_in_batches(pixels.len(), size, &device, |rows| {
-            self.finish(self.network.features(Batch::new(pixels, rows, divisor, &device)))
-        })?;
-        Ok(self.answers_in(&rows))
+        Ok(self.answers_in(&self.in_batches_of(pixels, |features| self.finish(features))?))
     }
 
-    /// The same, from what its backbone has found in some pictures: `[pictures, features]`.
+    /// `[pictures, embedding_width]`, for `pixels` as [`Self::answers`] takes them.
+    pub fn embeddings(&self, pixels: &Pixels) -> Result<Vec<f32>> {
+        self.in_batches_of(pixels, |features| self.embedding(features))
+    }
+
+    /// That of its backbone's pooled output or, with no backbone, of all that its head sees.
+    pub fn embedding_width(&self) -> usize {
+        let [_, seen] = self.network.head.linear().weight.dims();
+        self.backbone_config().map_or(seen, BackboneConfig::pooled_count)
+    }
+
+    pub(crate) fn embedding(&self, features: Batch) -> Tensor<2> {
+        features.rows().narrow(1, 0, self.embedding_width())
+    }
+
+    /// The values that `finish` makes of the features of each batch of `pixels`.
+    fn in_batches_of(
+        &self,
+        pixels: &Pixels,
+        finish: impl Fn(Batch) -> Tensor<2> + Sync,
+    ) -> Result<Vec<f32>> {
+        self.check_shape(pixels)?;
+        let (device, divisor) = (self.device(), self.preparation.scale.divisor());
+        let _job = Job::begin(&device);
+        let size = self.network.footprint().batch_size(pixels.shape.len(), &device);
+        forward_in_batches(pixels.len(), size, &device, |rows| {
+            finish(self.network.features(Batch::new(pixels, rows, divisor, &device)))
+        })
+    }
+
+    /// As [`Self::answers`], from what its backbone has found in some pictures: `[pictures, features]`.
     pub fn answers_to_features(&self, features: Tensor<2>) -> Result<Vec<Answer>> {
         Ok(self.answers_in(&read_values(self.finish(features.into()))?))
     }
@@ -171,5 +199,14 @@ impl Classifier {
 
     pub fn device(&self) -> Device {
         self.network.head.linear().weight.lazy_device()
+    }
+}
+
+/// Lets a caller's error stand for a picture's too.
+struct Failure<E>(E);
+
+impl<E: From<crate::Error>> From<purr_pictures::Error> for Failure<E> {
+    fn from(error: purr_pictures::Error) -> Self {
+        Self(crate::Error::from(error).into())
     }
 }

@@ -1,10 +1,11 @@
 //! Telling pictures of the kind that a model was trained on from all others.
 
-use burn::module::Param;
+use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor, TensorData};
 use purr_kernels::Epilogue;
 
-use crate::Dense;
+use crate::reading::read_data;
+use crate::{Dense, Result};
 
 /// Keeps the whole above zero for the blank picture itself.
 const ROUNDING: f32 = 1e-4;
@@ -41,7 +42,11 @@ impl Familiarity {
             / (squared_length(pooled) * (1.0 + ROUNDING) - blank)
     }
 
-    pub fn directions(&self) -> TensorData {
-        self.directions.weight.val().into_data()
+    pub(crate) fn copied_to(&self, device: &Device) -> Self {
+        Self { directions: self.directions.clone().to_device(device), ..*self }
+    }
+
+    pub fn directions(&self) -> Result<TensorData> {
+        read_data(self.directions.weight.val())
     }
 }

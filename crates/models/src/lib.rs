@@ -56,7 +56,7 @@ pub use logistic::Logistic;
 pub use model::{Footprint, Model, forward_in_batches, in_batches, probabilities};
 pub use model_file::MODEL_FILE;
 pub use network::{Head, Network};
-pub use onnx::ONNX_MARK;
+pub use onnx::{ONNX_MARK, OnnxInput};
 pub use prediction::{Answer, Prediction, likeliest};
 pub use reading::{check_device, read_all, read_values};
 pub use softmax::Softmax;

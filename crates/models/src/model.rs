@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use burn::module::Module;
-use burn::tensor::activation::sigmoid;
+use burn::tensor::activation::{sigmoid, softmax};
 use burn::tensor::{Device, Tensor};
-use purr_kernels::stand_in::softmax;
 use purr_kernels::{is_gpu, is_tuned, runs_int8};
 use rayon::prelude::*;
 
@@ -57,7 +56,7 @@ impl Footprint {
 pub fn probabilities(logits: Tensor<2>) -> Tensor<2> {
     match logits.dims() {
         [_, 1] => sigmoid(Tensor::cat(vec![-logits.clone(), logits], 1)),
-        _ => softmax(logits),
+        _ => softmax(logits, 1),
     }
 }
 

@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use burn::tensor::{DType, Device, TensorData};
+use purr_kernels::Job;
 use purr_pictures::Preparation;
 use serde::{Deserialize, Serialize};
 
 use crate::tensor_file::Format;
 use crate::{
-    Architecture, BackboneConfig, Blueprint, Classifier, Error, Familiarity, Result, weights,
+    Architecture, BackboneConfig, Blueprint, Classifier, Error, Familiarity, Result, check_device,
+    weights,
 };
 
 /// The model's name in a run folder.
@@ -46,6 +48,7 @@ impl Classifier {
     }
 
     pub fn load_on(path: impl AsRef<Path>, device: &Device) -> Result<Self> {
+        let _job = Job::begin(device);
         let path = match path.as_ref() {
             folder if folder.is_dir() && !folder.join(MODEL_FILE).exists() => {
                 return Err(Error::NoModel(folder.into()));
@@ -103,6 +106,7 @@ impl Classifier {
         let familiarity = familiarity.transpose()?;
         let mut network = weights::assign(network, tensors).map_err(damaged)?;
         network.backbone = network.backbone.map(|backbone| backbone.fit_for(device));
+        check_device(device)?;
         Ok(Self::new(architecture, &network, classes, preparation)
             .with_familiarity(familiarity)
             .with_thresholds(thresholds)
@@ -124,10 +128,10 @@ impl Classifier {
         let mut network = self.network().clone();
         let rounded = network.backbone.as_mut().map(|backbone| backbone.int8_tensors(BACKBONE));
         let mut tensors = rounded.transpose()?.unwrap_or_default();
-        tensors.append(&mut weights::collect(&network));
-        tensors.extend(
-            self.familiarity().map(|known| (FAMILIAR_DIRECTIONS.into(), known.directions())),
-        );
+        tensors.append(&mut weights::collect(&network)?);
+        if let Some(known) = self.familiarity() {
+            tensors.insert(FAMILIAR_DIRECTIONS.into(), known.directions()?);
+        }
         FORMAT.write(path.as_ref(), &note, &tensors)
     }
 }

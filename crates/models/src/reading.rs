@@ -1,6 +1,6 @@
 //! Bringing values back from a device, which is also when a device reports failure.
 
-use burn::tensor::{Device, Tensor, Transaction};
+use burn::tensor::{Device, Tensor, TensorData, Transaction};
 use purr_kernels::{Fault, fault_on, is_gpu};
 
 use crate::{Error, Result};
@@ -19,25 +19,33 @@ pub fn read_all<const D: usize>(tensors: Vec<Tensor<D>>) -> Result<Vec<Vec<f32>>
     };
     let read =
         tensors.into_iter().fold(Transaction::default(), Transaction::register).try_execute();
-    report_fault(&device)?;
-    Ok(read.map_err(failure)?.iter().map(|data| data.iter().collect()).collect())
+    Ok(unless_faulty(&device, read)?.iter().map(|data| data.iter().collect()).collect())
 }
 
 /// Waits for the device to finish, and says if anything went wrong on it.
 pub fn check_device(device: &Device) -> Result<()> {
-    let finished = device.sync();
-    report_fault(device)?;
-    finished.map_err(failure)
+    unless_faulty(device, device.sync())
 }
 
-fn report_fault(device: &Device) -> Result<()> {
-    match fault_on(device) {
-        None => Ok(()),
-        Some(Fault::OutOfMemory) => Err(Error::GpuMemory),
-        Some(Fault::Other(cause)) => Err(Error::Device(cause)),
+/// With its shape.
+pub(crate) fn read_data<const D: usize>(tensor: Tensor<D>) -> Result<TensorData> {
+    unless_faulty(&tensor.device(), tensor.try_into_data())
+}
+
+/// A lost device makes every later call on it wrong, so its own error says more than theirs.
+fn unless_faulty<T>(device: &Device, outcome: std::result::Result<T, impl ToString>) -> Result<T> {
+    match (fault_on(device), outcome) {
+        (Some(Fault::OutOfMemory), _) => Err(Error::GpuMemory),
+        (_, Err(cause)) => Err(failure(cause)),
+        (Some(Fault::Other(cause)), _) => Err(Error::Device(cause)),
+        (None, Ok(value)) => Ok(value),
     }
 }
 
+/// Without the backtrace that CubeCL puts after it.
 fn failure(cause: impl ToString) -> Error {
-    Error::Device(cause.to_string())
+    let cause = cause.to_string();
+    let words =
+        cause.split_whitespace().take_while(|word| !word.eq_ignore_ascii_case("backtrace:"));
+    Error::Device(words.collect::<Vec<_>>().join(" "))
 }

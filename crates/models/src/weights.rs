@@ -1,16 +1,22 @@
 //! A module's tensors by name. A name is the path of fields to it, as in `layers.0.conv.weight`.
 
 use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
-use burn::tensor::{DType, Tensor};
+use burn::tensor::{DType, Tensor, TensorData};
 
+use crate::reading::read_data;
 use crate::tensor_file::Tensors;
 
 /// Copies the weights out of a module. Take `valid()` of a learning one first, to settle its batch norms.
-pub fn collect(module: &impl Module) -> Tensors {
+pub fn collect(module: &impl Module) -> crate::Result<Tensors> {
     let mut collector =
-        Collector { path: Path::default(), tensors: Some(Tensors::new()), sizes: Vec::new() };
+        Collector { path: Path::default(), tensors: Some(Vec::new()), sizes: Vec::new() };
     module.visit(&mut collector);
-    collector.tensors.unwrap_or_default()
+    collector.tensors.into_iter().flatten().collect()
+}
+
+/// Whether no weight is infinite or NaN.
+pub fn are_finite(module: &impl Module) -> crate::Result<bool> {
+    Ok(collect(module)?.values().all(|data| data.iter().all(f32::is_finite)))
 }
 
 /// The number of values in each tensor, without making any of them.
@@ -71,7 +77,7 @@ impl Path {
 
 struct Collector {
     path: Path,
-    tensors: Option<Tensors>,
+    tensors: Option<Vec<crate::Result<(String, TensorData)>>>,
     sizes: Vec<(String, usize)>,
 }
 
@@ -87,7 +93,7 @@ impl ModuleVisitor for Collector {
     fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<D>>) {
         self.sizes.push((self.path.name(), param.lazy_shape().num_elements()));
         if let Some(tensors) = &mut self.tensors {
-            tensors.insert(self.path.name(), param.val().into_data());
+            tensors.push(read_data(param.val()).map(|data| (self.path.name(), data)));
         }
     }
 }

@@ -12,21 +12,24 @@ use crate::signature;
 
 pub(crate) enum Files {
     Paths(Arc<Vec<PathBuf>>),
-    InMemory { name: PathBuf, bytes: Vec<u8> },
+    /// Each with a name that stands for its path.
+    InMemory(Vec<(PathBuf, Vec<u8>)>),
 }
 
 impl Files {
     pub fn len(&self) -> usize {
         match self {
             Self::Paths(paths) => paths.len(),
-            Self::InMemory { .. } => 1,
+            Self::InMemory(files) => files.len(),
         }
     }
 
     pub fn get(&self, index: usize) -> Encoded<'_> {
         match self {
             Self::Paths(paths) => Encoded { path: &paths[index], in_memory: None },
-            Self::InMemory { name, bytes } => Encoded { path: name, in_memory: Some(bytes) },
+            Self::InMemory(files) => {
+                Encoded { path: &files[index].0, in_memory: Some(&files[index].1) }
+            }
         }
     }
 }

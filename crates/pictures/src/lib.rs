@@ -43,4 +43,4 @@ pub use progress::{Progress, Watcher};
 pub use range::Range;
 pub use rendering::Rendering;
 pub use storage::write_atomically;
-pub use view::{Sample, blend};
+pub use view::{LUMA, Sample, blend};

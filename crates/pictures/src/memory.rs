@@ -20,7 +20,7 @@ pub fn check_memory(bytes: u64, what: &str) -> Result<()> {
 }
 
 fn available_memory() -> u64 {
-    let mut system = System::new();
+    let Ok(mut system) = System::new() else { return u64::MAX };
     system.refresh_memory();
     if system.total_memory() == 0 {
         return u64::MAX;

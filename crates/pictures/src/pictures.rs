@@ -38,7 +38,12 @@ impl Pictures {
 
     /// One picture file that is already in memory. `name` stands for its path.
     pub fn from_encoded(name: &str, bytes: Vec<u8>) -> Self {
-        Self::of(Content::Files(Files::InMemory { name: name.into(), bytes }))
+        Self::from_encoded_files(vec![(name.into(), bytes)])
+    }
+
+    /// The same, for several.
+    pub fn from_encoded_files(files: Vec<(PathBuf, Vec<u8>)>) -> Self {
+        Self::of(Content::Files(Files::InMemory(files)))
     }
 
     /// Pictures in memory. `name` stands for them in messages.
@@ -113,7 +118,9 @@ impl Pictures {
     pub fn origin(&self) -> String {
         match self.content() {
             Content::Array { name, .. } => name.clone(),
-            Content::Files(Files::InMemory { name, .. }) => name.display().to_string(),
+            Content::Files(Files::InMemory(files)) if let [(name, _)] = &files[..] => {
+                name.display().to_string()
+            }
             Content::Files(files) => {
                 let paths = || (0..self.len()).map(|index| files.get(self.original(index)).path);
                 let first = paths().next().map_or(Path::new("."), folder_of);

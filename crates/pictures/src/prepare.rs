@@ -1,5 +1,6 @@
 //! The one road from pictures to a model's input.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -71,6 +72,33 @@ impl Pictures {
                 Values::Floats(values) => self.frame_array(pixels, values, how, watcher),
             },
         }
+    }
+
+    /// Gives `each` so many pictures `at_once`, with their indices, and meanwhile prepares the next.
+    pub fn prepare_in_rounds<E: From<Error>>(
+        &self,
+        how: &Preparation,
+        at_once: usize,
+        watcher: Watcher,
+        mut each: impl FnMut(Range<usize>, Prepared) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let quiet = Watcher { progress: &|_, _, _| (), ..watcher };
+        let prepare = |start: usize| {
+            let round = start..self.len().min(start + at_once);
+            let some = (!round.is_empty()).then(|| self.select(&Vec::from_iter(round.clone())))?;
+            Some((round, some.prepare_or_stop(how, quiet)))
+        };
+        let mut next = prepare(0);
+        while let Some((round, prepared)) = next.take() {
+            let (prepared, end) = (prepared?, round.end);
+            rayon::in_place_scope(|scope| {
+                if end < self.len() {
+                    scope.spawn(|_| next = prepare(end));
+                }
+                each(round, prepared)
+            })?;
+        }
+        Ok(())
     }
 
     fn selected(&self, pixels: &Pixels) -> Result<Pixels> {

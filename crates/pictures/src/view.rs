@@ -47,10 +47,13 @@ pub(crate) struct View<'a, T> {
     pub values: &'a [T],
 }
 
-/// The brightness of a grey or colour pixel, with the weights of ITU-R 601, as Pillow has them.
+/// What red, green and blue add to brightness: the weights of ITU-R 601, as Pillow has them.
+pub const LUMA: [f32; 3] = [0.299, 0.587, 0.114];
+
+/// The brightness of a grey or colour pixel.
 pub(crate) fn brightness<T: Sample>(pixel: &[T]) -> f32 {
     match *pixel {
-        [red, green, blue] => 0.299 * red.into() + 0.587 * green.into() + 0.114 * blue.into(),
+        [red, green, blue] => LUMA[0] * red.into() + LUMA[1] * green.into() + LUMA[2] * blue.into(),
         _ => pixel[0].into(),
     }
 }

@@ -3,6 +3,7 @@
 use std::io::{self, Cursor};
 
 use npyz::{DType, WriteOptions, WriterBuilder};
+use purr_kernels::Job;
 use purr_pictures::Pictures;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
@@ -31,6 +32,7 @@ pub fn embed(
     processor: &Processor,
     observer: &dyn Observer,
 ) -> Result<Embedding> {
+    let _job = Job::begin(&processor.device);
     observer.watch(|watcher| {
         let lens = Lens::load(Lens::recipe(overrides)?, pictures, processor, watcher)?;
         let (features, skipped) =

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::Backend;
+use crate::{Backend, OptimizerKind, Recipe};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -29,8 +29,12 @@ pub enum Error {
     Device(#[from] DeviceProblem),
     #[error("cannot use {path} for this run: {problem}")]
     Folder { path: PathBuf, problem: FolderProblem },
-    #[error("training diverged by step {step} at learning rate {rate:?}. Try a lower rate")]
-    Diverged { step: usize, rate: f64, phase: Phase },
+    /// It has the weight `decay` if that is to blame.
+    #[error("training diverged by step {step} at learning rate {rate:?}. {}", match decay {
+        Some(decay) => format!("A weight decay of {decay:?} throws each weight past zero: try a lower decay"),
+        None => "Try a lower rate".into(),
+    })]
+    Diverged { step: usize, rate: f64, decay: Option<f64>, phase: Phase },
     #[error(
         "the GPU ran out of memory with {batch} examples at once. Try a smaller batch, close other programs that use it, or use the CPU"
     )]
@@ -152,8 +156,13 @@ impl From<purr_data::Error> for Error {
 }
 
 impl Error {
-    pub(crate) fn diverged(step: usize, rate: Option<f64>) -> Self {
-        Self::Diverged { step, rate: rate.unwrap_or_default(), phase: Phase::Main }
+    pub(crate) fn diverged(step: usize, recipe: &Recipe) -> Self {
+        let rate = recipe.learning_rate.unwrap_or_default();
+        // Each step takes this share off every weight. Adam's is part of a gradient that it scales.
+        let overshoots =
+            rate * recipe.weight_decay > 1.0 && recipe.optimizer != OptimizerKind::Adam;
+        let decay = (overshoots && recipe.weight_decay > rate).then_some(recipe.weight_decay);
+        Self::Diverged { step, rate, decay, phase: Phase::Main }
     }
 
     pub(crate) fn while_fine_tuning(mut self) -> Self {

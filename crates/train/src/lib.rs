@@ -51,7 +51,7 @@ pub use recipe::{
     Recall, Recipe, SETTINGS, Schedule, Setting, built_in_names,
 };
 pub use run::{
-    Checked, Request, Run, Scored, SeenPictures, Source, Sweep, check, picture_of, score, sweep,
-    train,
+    Checked, FeatureFinder, FeaturePlan, Request, Run, Scored, SeenPictures, Source, Sweep, check,
+    picture_of, score, sweep, train,
 };
 pub use sort::Sorter;

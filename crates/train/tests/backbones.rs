@@ -79,7 +79,7 @@ fn folders_and_inner_blocks_match_pytorch() {
 
 #[test]
 fn eight_bits_keep_the_features_direction() {
-    for backbone in ["siglip2", "dinov2", "convnext"].into_iter().filter_map(load) {
+    for backbone in ["siglip2", "dinov2", "convnext", "resnet18"].into_iter().filter_map(load) {
         let [exact, rounded] = [backbone.clone(), backbone.rounded(&Device::flex()).unwrap()]
             .map(|one| features(&one));
         let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();

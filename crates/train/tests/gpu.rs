@@ -225,3 +225,83 @@ fn replayed_steps_are_exactly_the_steps_and_follow_the_cpu() {
         assert_eq!(replayed.2, on_cpu.2);
     }
 }
+
+/// Runs the test of this `name` in a process of its own, on a small card. There it returns true.
+#[cfg(target_os = "linux")]
+fn is_alone(name: &str) -> bool {
+    use std::process::Command;
+    if std::env::var_os("PURR_TEST_ALONE").is_some() {
+        return true;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let card = folder.path().join("card.so");
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/reference/small_card.c");
+    assert!(
+        Command::new("cc")
+            .args(["-shared", "-fPIC", source, "-o"])
+            .arg(&card)
+            .status()
+            .unwrap()
+            .success()
+    );
+    let mut test = Command::new(std::env::current_exe().unwrap());
+    test.args([name, "--exact"])
+        .env("PURR_TEST_ALONE", "")
+        .env("LD_PRELOAD", card)
+        .current_dir(&folder);
+    let output = test.output().unwrap();
+    let printed = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    assert!(
+        output.status.success() && printed.contains("1 passed") && !printed.contains("panicked"),
+        "{printed}"
+    );
+    false
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn work_goes_on_after_running_out_of_memory() {
+    if !is_alone("work_goes_on_after_running_out_of_memory") {
+        return;
+    }
+    let gpu = Processor::on_adapter("software").unwrap().device;
+    let train = examples(80, Shape { height: 28, width: 28, channels: 3 }, 3);
+    let recipe = Recipe {
+        batch_size: BatchSize::Of(80),
+        iterations: Some(2),
+        report_every: 1,
+        ..Recipe::default()
+    };
+    let costs = |device: &Device| {
+        let network = network("convbn:128,convbn:4,gap".parse().unwrap(), &train, device);
+        let fitted = fit(network, Lesson::new(&recipe, &train))?;
+        purr_train::Result::Ok(Vec::from_iter(fitted.costs.iter().map(|cost| cost.cost as f32)))
+    };
+    assert!(matches!(costs(&gpu), Err(purr_train::Error::GpuMemory { .. })));
+    std::fs::write("freed", "").unwrap();
+    assert_agree(&costs(&gpu).unwrap(), &costs(&Device::flex()).unwrap(), "the costs");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_lost_device_is_an_error() {
+    struct Disconnecting;
+    impl purr_train::Observer for Disconnecting {
+        fn on(&self, event: purr_train::Event) {
+            if let purr_train::Event::Step { done: 9, .. } = event {
+                purr_kernels::gpu::adapters()[0].disconnect();
+            }
+        }
+    }
+    if !is_alone("a_lost_device_is_an_error") {
+        return;
+    }
+    let ([_, gpu], train) = (devices(), examples(40, SMALL, 3));
+    let recipe =
+        Recipe { batch_size: BatchSize::Of(16), iterations: Some(40), ..Recipe::default() };
+    let network = network(EVERY_LAYER.parse().unwrap(), &train, &gpu);
+    let lesson = Lesson { observer: &Disconnecting, ..Lesson::new(&recipe, &train) };
+    let message = fit(network.clone(), lesson).err().unwrap().to_string();
+    assert!(message.contains("the device failed") && message.len() < 400, "{message}");
+    assert!(evaluate(&network, &train).is_err() && weights::collect(&network).is_err());
+}

@@ -105,7 +105,7 @@ fn pictures_that_are_streamed_train_as_those_in_memory() {
         let lessons = [Lesson::new(&recipe, &examples), Lesson::new(&recipe, &streamed)];
         let [expected, found] = lessons.map(|lesson| {
             let fitted = fit(network("conv:4,dense:6", 5, &device), lesson).unwrap();
-            tensor_file::checksum(&weights::collect(&fitted.model))
+            tensor_file::checksum(&weights::collect(&fitted.model).unwrap())
         });
         assert_eq!(found, expected);
     }
@@ -144,7 +144,7 @@ fn autodiff_agrees_with_finite_differences() {
         for ((name, size), gradient) in weights::sizes(&network).into_iter().zip(gradients.1) {
             for index in (0..size).step_by(size.div_ceil(20)) {
                 let [below, above] = [-NUDGE, NUDGE].map(|nudge| {
-                    let mut tensors = weights::collect(&network);
+                    let mut tensors = weights::collect(&network).unwrap();
                     tensors.get_mut(&name).unwrap().as_mut_slice::<f32>().unwrap()[index] += nudge;
                     cost(&weights::assign(network.valid(), tensors).unwrap()).into_scalar::<f32>()
                 });

@@ -33,6 +33,7 @@ def train(
     validate: bool = True,
     card: str | None = None,
     graphs: bool = False,
+    bf16: bool = False,
 ) -> dict[str, object]:
     """Starts from `weights` if given, and else ends by scoring the test split.
 
@@ -45,6 +46,7 @@ def train(
     torch.set_flush_denormal(True)
     torch.backends.cudnn.benchmark = True
     trainer = (GraphedTrainer if graphs else Trainer)(dataset, settings, compiled, card or "cpu")
+    trainer.in_bf16 = bf16
     if weights:
         trainer.network.load_purr_weights(load_file(weights))
     if mode != "whole":

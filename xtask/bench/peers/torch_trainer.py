@@ -1,6 +1,7 @@
 """PyTorch's training loop. The data stays on the device, and no step waits for a card."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from copy import deepcopy
 from itertools import islice, repeat
 from typing import TypeAlias
@@ -32,10 +33,13 @@ class Trainer:
             for parameter in self.network.parameters():
                 torch.nn.init.zeros_(parameter)
         self.smoothing = recipe.label_smoothing
+        self.in_bf16 = False
         self.usual_cost = torch.compile(self.cost, dynamic=False) if compiled else self.cost
 
     def cost(self, pictures: Tensor, labels: Tensor) -> Tensor:
-        return cost_of(self.network(pictures), labels, self.smoothing)
+        with torch.autocast(self.device, torch.bfloat16) if self.in_bf16 else nullcontext():
+            logits = self.network(pictures)
+        return cost_of(logits.float(), labels, self.smoothing)
 
     @torch.inference_mode()
     def accuracy(self, split: sets.Split) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bench.rows import accuracy, backbones, gpu, linear, networks, readers, scale, studio, suite, trust
+from bench.rows import accuracy, backbones, elsewhere, gpu, linear, networks, readers, scale, studio, suite, trust
 from bench.table import Line
 from bench.trial import Trial
 
@@ -23,6 +23,7 @@ CPU_GROUPS = SPEED_GROUPS | {
     "suite": suite.ROWS,
     "trust": trust.ROWS,
     "scale": scale.ROWS,
+    "elsewhere": elsewhere.ROWS,
     "studio": studio.ROWS,
     "tuned": suite.FINE_TUNED,
 }

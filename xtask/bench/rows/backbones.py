@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bench import inputs
-from bench.measure import Measurement, check_agreement, peer, purr, typical
+from bench.measure import Environment, Measurement, check_agreement, peer, purr, typical
 from bench.peers.photos import list_classes
+from bench.rows.networks import ONLY_AVX2
 from bench.table import MEGABYTE, Line, Speedup, duration, race
 from bench.trial import BARE, Peers, Trial
 
@@ -28,20 +29,27 @@ LEAST_MEAN_COSINE = 0.99
 """A peer whose features stray further from f32 is listed, but not raced."""
 
 
-def train_head(trial: Trial, backbone: str, *flags: str, cache: Path | None = None) -> Measurement:
+def train_head(
+    trial: Trial, backbone: str, *flags: str, environment: Environment | None = None
+) -> Measurement:
     """Timed by its features. A head of few steps has no probability too small for f32."""
     brief = ("--model", backbone, *AS_PUBLISHED, "--iterations", 5, "--lr", 0.001, *BARE)
-    environment = {"PURR_CACHE": cache} if cache else None
     done = trial.train(inputs.backbone_pictures(), *brief, *flags, environment=environment)
     return done.timed(done.results["seconds"]["features"])
 
 
-def cached_features(trial: Trial, backbone: str, *flags: str) -> NDArray[np.float32]:
-    """Those that purr finds, in the order of the pictures' hashes. Each entry ends in its own."""
-    cache = trial.new_cache()
-    train_head(trial, backbone, *flags, cache=cache)
-    entries = sorted(cache.glob("features/*/*"))
-    return np.stack([np.fromfile(entry, np.float32)[:-2] for entry in entries])
+def own_features(trial: Trial, backbone: str, *flags: str) -> NDArray[np.float32]:
+    file, cache = trial.new_folder() / "features.npz", {"PURR_CACHE": trial.new_cache()}
+    words = ("embed", inputs.backbone_pictures(), "--model", backbone, "--out", file, *flags)
+    purr(*words, environment=cache)
+    return np.load(file)["features"]
+
+
+def graphs_of(backbone: str) -> Path:
+    """A folder with PyTorch's export, and NNCF's int8 version of that."""
+    files, _ = list_classes(inputs.backbone_pictures())
+    make = partial(peer, "torch_export", whole=True, backbone=backbone, files=files)
+    return inputs.made(f"graphs-{backbone}", lambda folder: make(folder=folder))
 
 
 def cosines(one: ArrayLike, other: ArrayLike) -> NDArray[np.float64]:
@@ -49,9 +57,9 @@ def cosines(one: ArrayLike, other: ArrayLike) -> NDArray[np.float64]:
     return (a * b).sum(1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
 
 
-def export(model: Path) -> Path:
+def export(model: Path, *flags: str) -> Path:
     graph = model.with_suffix(".onnx")
-    purr("export", model, "--onnx", graph)
+    purr("export", model, "--onnx", graph, *flags)
     return graph
 
 
@@ -69,19 +77,15 @@ def check_predictions(ours: Measurement, peers: Peers, tolerance: float) -> None
     check_agreement(centred(np.log(probabilities)), theirs, {key: tolerance})
 
 
-def features(trial: Trial, backbone: str, *targets: Speedup) -> Line:
+def features(trial: Trial, backbone: str, *targets: Speedup, in_avx2: bool = False) -> Line:
     """purr is timed before each peer, so that the machine's changes of state fall on both."""
     files, _ = list_classes(inputs.backbone_pictures())
     model = train_head(trial, backbone, "--precision", "f32").results["model file"]
-    ours = [train_head(trial, backbone)]
+    environment = ONLY_AVX2 if in_avx2 else {}
+    ours = [train_head(trial, backbone, environment=environment)]
 
     def measure_peers() -> Peers:
-        graphs = inputs.made(
-            f"graphs-{backbone}",
-            lambda folder: peer(
-                "torch_export", whole=True, backbone=backbone, folder=folder, files=files
-            ),
-        )
+        graphs = graphs_of(backbone)
         torch = partial(peer, "torch_classify", backbone=backbone, model=model, warm_up=True)
         runtime = partial(peer, "runtime_features", graph=graphs / "backbone.onnx")
         programs = {
@@ -91,10 +95,13 @@ def features(trial: Trial, backbone: str, *targets: Speedup) -> Line:
             "OpenVINO default": partial(runtime, runtime="OpenVINO"),
             "OpenVINO int8": partial(runtime, runtime="OpenVINO", graph=graphs / "int8.xml"),
         }
+        if in_avx2:
+            # AVX2 has no bf16, and nothing holds ONNX Runtime to it.
+            del programs["PyTorch bf16"], programs["ONNX Runtime"]
         peers = {}
         for name, program in programs.items():
-            ours.append(train_head(trial, backbone))
-            peers[name] = program(files=files)
+            ours.append(train_head(trial, backbone, environment=environment))
+            peers[name] = program(files=files, environment=environment)
         return peers
 
     peers = trial.peers(measure_peers)
@@ -117,13 +124,17 @@ def features(trial: Trial, backbone: str, *targets: Speedup) -> Line:
         for name, one in peers.items()
     )
     own = cosines(
-        cached_features(trial, backbone), cached_features(trial, backbone, "--precision", "f32")
+        own_features(trial, backbone), own_features(trial, backbone, "--precision", "f32")
     )
     line.judge(
         f"cosine 0.997, least 0.98 ({own.mean():.4f}, {own.min():.4f})",
         own.mean() >= 0.997 and own.min() >= 0.98,
     )
     return line
+
+
+def features_in_avx2(trial: Trial, backbone: str) -> Line:
+    return features(trial, backbone, Speedup(1.5), in_avx2=True)
 
 
 def predict(trial: Trial, backbone: str) -> Line:
@@ -154,5 +165,9 @@ ROWS: dict[str, Callable[[Trial], Line]] = {
     "features-resnet18": lambda trial: features(trial, "resnet18", *OVER_OPENVINO),
     "features-convnext": lambda trial: features(trial, "convnext", Speedup(1.5)),
     "features-mobilenetv3": lambda trial: features(trial, "mobilenetv3", Speedup(1.5)),
+    **{
+        f"avx2-{name}": partial(features_in_avx2, backbone=name)
+        for name in FLOPS
+    },
     **{f"predict-{name}": partial(predict, backbone=name) for name in ("siglip2", "mobilenetv3")},
 }

@@ -20,6 +20,7 @@ ONLY_AVX2: Environment = {
     "TORCHINDUCTOR_CACHE_DIR": inputs.FOLDER / "compiled-avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
 }
 # All start from purr's weights, but each draws its own batches and dropout.
 MINI_BATCH_TOLERANCES = {"examples": 0, "steps": 0, "last epoch's cost": 0.15}
@@ -54,7 +55,7 @@ def job_from_start(
 
 
 def step(trial: Trial, data: str | Path, flags: str, steps: int, goal: float | None) -> Line:
-    """The mean time of a step. A row with no `goal` holds purr and PyTorch to AVX2."""
+    """The mean time of a step. A row with no `goal` holds every side to AVX2."""
     environment = {} if goal else ONLY_AVX2
     train = partial(trial.train, data, *BARE, environment=environment)
 
@@ -69,7 +70,10 @@ def step(trial: Trial, data: str | Path, flags: str, steps: int, goal: float | N
             name: peer("torch_train", environment=environment, compiled=compiled, **job)
             for name, compiled in trial.pytorch_modes.items()
         }
-        return pytorch | ({"JAX": peer("jax_train", **job)} if goal else {})
+        is_convolutional = "conv" in Recipe.read(ours.results["recipe file"]).model
+        if goal and is_convolutional:
+            pytorch["PyTorch bf16"] = peer("torch_train", bf16=True, **job)
+        return pytorch | {"JAX": peer("jax_train", environment=environment, **job)}
 
     ours = typical(once)
     peers = trial.peers(measure_peers)
@@ -120,9 +124,9 @@ STEPS: Rows = {
     "step-cat-4-layer-plain": lambda trial: step(
         trial, "cat", "--recipe cat-4-layer --span=false", 500, 2
     ),
-    "step-mnist-cnn": lambda trial: step(trial, "mnist", adam("mnist-cnn"), 30, 1.5),
+    "step-mnist-cnn": lambda trial: step(trial, "mnist", adam("mnist-cnn"), 30, 2),
     "step-residual": lambda trial: step(
-        trial, inputs.clothes(32, 3, 2048), adam(RESIDUAL), 16, 1.5
+        trial, inputs.clothes(32, 3, 2048), adam(RESIDUAL), 16, 2
     ),
 }
 UNTUNED: Rows = {
@@ -133,13 +137,13 @@ UNTUNED: Rows = {
         trial, "fashion-mnist", adam("dense:520,dense:250,dense:90", 200), 600, 1.5
     ),
     "step-small-batch": lambda trial: step(
-        trial, inputs.clothes(20, 1, 5000), adam("conv:12,pool,dense:50", 10), 1000, 1.5
+        trial, inputs.clothes(20, 1, 5000), adam("conv:12,pool,dense:50", 10), 1000, 2
     ),
     "step-odd-cnn": lambda trial: step(
-        trial, inputs.clothes(45, 3, 2500), adam("conv:20,pool,conv:50,pool,dense:70", 50), 50, 1.5
+        trial, inputs.clothes(45, 3, 2500), adam("conv:20,pool,conv:50,pool,dense:70", 50), 50, 2
     ),
     "step-large-pictures": lambda trial: step(
-        trial, inputs.clothes(96, 3, 720), adam("convbn:24,pool,res:40,pool,gap", 24), 30, 1.5
+        trial, inputs.clothes(96, 3, 720), adam("convbn:24,pool,res:40,pool,gap", 24), 30, 2
     ),
 }
 AVX2: Rows = {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use purr_data::{Pictures, find_pictures};
 use purr_models::Architecture;
-use purr_train::Overrides;
+use purr_train::{Overrides, Precision};
 use serde_json::json;
 
 use crate::common::Common;
@@ -25,6 +25,9 @@ pub struct Embed {
     /// The backbone [default: siglip2]
     #[arg(long, value_name = "SPEC")]
     model: Option<Architecture>,
+    /// Of the backbone [default: int8, where it has that]
+    #[arg(long, value_name = "int8|f32")]
+    precision: Option<Precision>,
 }
 
 impl Embed {
@@ -37,7 +40,8 @@ impl Embed {
             ensure!(!found.is_empty(), "{} holds no pictures. Check the path", path.display());
             all.extend(found);
         }
-        let overrides = Overrides { model: self.model, ..Overrides::default() };
+        let overrides =
+            Overrides { model: self.model, precision: self.precision, ..Overrides::default() };
         let (pictures, processor) = (Pictures::from_files(all), common.processor()?);
         let embedding = purr_train::embed(&pictures, &overrides, &processor, &Console::new(false))?;
         let (path, count, width) = (self.out.display(), embedding.paths.len(), embedding.width);

@@ -30,7 +30,7 @@ pub struct Eval {
 
 impl Eval {
     pub fn run(self, common: &Common) -> Result<()> {
-        let classifier = super::load_model(&self.model, common)?;
+        let classifier = super::load_model_before(&self.model, self.data.as_ref(), common)?;
         let (seen, data) = (SeenPictures::of_model(&self.model)?, self.arrays.source(&self.data));
         let scored = purr_train::score(&classifier, seen.as_ref(), &data, &Console::new(false))?;
         if let Some(path) = &self.report {

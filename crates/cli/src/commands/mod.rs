@@ -16,10 +16,10 @@ mod train;
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use clap::CommandFactory;
 use purr_data::Pictures;
-use purr_models::Classifier;
+use purr_models::{Classifier, MODEL_FILE};
 
 use crate::common::Common;
 
@@ -103,6 +103,21 @@ impl Command {
 
 fn load_model(path: &Path, common: &Common) -> Result<Classifier> {
     Ok(Classifier::load_on(path, &common.processor()?.device)?)
+}
+
+/// The same, for a command whose `other` argument is often given first by mistake.
+fn load_model_before(path: &Path, other: &Path, common: &Common) -> Result<Classifier> {
+    load_model(path, common).map_err(|error| {
+        let is_model = other.join(MODEL_FILE).is_file() || other.ends_with(MODEL_FILE);
+        match is_model && !path.join(MODEL_FILE).is_file() && !path.ends_with(MODEL_FILE) {
+            true => anyhow!(
+                "{} is no model, but {} is. Give the model first",
+                path.display(),
+                other.display()
+            ),
+            false => error,
+        }
+    })
 }
 
 fn check_index(index: usize, pictures: &Pictures) -> Result<()> {

@@ -78,7 +78,8 @@ struct SavedHeatMap {
 
 impl Predict {
     pub fn run(self, common: &Common) -> Result<()> {
-        let classifier = super::load_model(&self.model, common)?;
+        let classifier =
+            super::load_model_before(&self.model, &self.paths[self.paths.len() - 1], common)?;
         let console = Console::new(false);
         let observer: &dyn Observer = &console;
         let (mut table, mut failures, mut unfamiliar) = (Vec::new(), 0, 0);

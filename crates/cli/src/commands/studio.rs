@@ -12,8 +12,8 @@ use serde_json::{Value, from_value, json};
 
 use super::serve::{answer, of_upload};
 use crate::common::Common;
-use crate::flags::{model_from_anywhere, repeat_command};
 use crate::output::{self, say};
+use crate::repeat::{model_from_anywhere, repeat_command};
 
 #[derive(clap::Args)]
 #[command(after_help = "\

@@ -15,6 +15,7 @@ pub struct Sweep {
     /// The learning rates
     #[arg(
         long,
+        alias = "learning-rate",
         value_name = "X,Y,Z",
         value_delimiter = ',',
         required = true,

@@ -21,7 +21,7 @@ Examples:
 #[command(mut_arg("data", |data| data.required(false).required_unless_present("from_names")))]
 pub struct Train {
     /// The learning rate
-    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    #[arg(long, alias = "learning-rate", value_name = "X", allow_negative_numbers = true)]
     lr: Option<f64>,
     /// Make a model from its classes' names, in place of data
     #[arg(long, value_name = "NAME,NAME", value_delimiter = ',', conflicts_with_all = for_data_only())]

@@ -129,28 +129,28 @@ fn copy_last_values(source: &[f32], target: &mut [f32]) {
 
 /// Where things lie in padded pictures.
 #[derive(Clone, Copy)]
-struct Padded {
+pub struct Padded {
     shape: Geometry,
     row_len: usize,
-    picture_len: usize,
+    pub picture_len: usize,
     /// One row of a patch, which lies in one piece.
-    run_len: usize,
+    pub run_len: usize,
 }
 
 impl Padded {
-    fn new(shape: Geometry) -> Self {
+    pub fn new(shape: Geometry) -> Self {
         let border = 2 * shape.window.padding;
         let row_len = (shape.width + border) * shape.channels;
         let run_len = shape.window.size * shape.channels;
         Self { shape, row_len, picture_len: (shape.height + border) * row_len, run_len }
     }
 
-    fn patch_len(self) -> usize {
+    pub fn patch_len(self) -> usize {
         self.shape.window.size * self.run_len
     }
 
     /// The first real value of a row, counting rows through all pictures.
-    fn start_of_row(self, row: usize) -> usize {
+    pub fn start_of_row(self, row: usize) -> usize {
         let Geometry { height, channels, window, .. } = self.shape;
         row / height * self.picture_len
             + (row % height + window.padding) * self.row_len
@@ -159,7 +159,7 @@ impl Padded {
 
     /// Calls `visit` with the start of each row of the patch of each of these output pixels.
     #[inline(always)]
-    fn each_run(self, pixels: Range<usize>, mut visit: impl FnMut(usize)) {
+    pub fn each_run(self, pixels: Range<usize>, mut visit: impl FnMut(usize)) {
         let Geometry { channels, window, .. } = self.shape;
         let [height, width] = self.shape.output_sides();
         let mut first_x = pixels.start % width;

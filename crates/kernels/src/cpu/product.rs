@@ -10,7 +10,7 @@ use super::matrix::{Block, Matrix, MatrixMut};
 use super::memory::{LINE, Scratch, arbitrary, prefetch};
 use super::pack::pack;
 use super::simd::*;
-use super::threads::{Shares, even_ranges, in_parallel, pieces, threads_for, total};
+use super::threads::{Shares, even_ranges, in_parallel, pieces, shares_for, total};
 
 /// What happens to the values already in the result.
 #[derive(Clone, Copy, PartialEq)]
@@ -71,7 +71,7 @@ fn product_cut<T: Number>(
     then: impl Fn(&mut Block) + Sync,
 ) -> Vec<f32> {
     let ([rows, depth], [_, columns]) = (left.dims(), right.dims());
-    let threads = threads_for(rows.max(4) * depth * columns);
+    let threads = shares_for(rows.max(4) * depth * columns);
     // A block of the result fits the second-level cache. Each block packs its own columns of
     // `right`, which only pays with many rows.
     let mut row_blocks = rows.div_ceil(528);

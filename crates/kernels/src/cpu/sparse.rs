@@ -10,7 +10,7 @@ use super::memory::{LINE, Scratch, arbitrary, prefetch};
 use super::pack::pack;
 use super::product::Cut;
 use super::simd::*;
-use super::threads::{even_ranges, in_parallel, pieces, threads_for};
+use super::threads::{even_ranges, in_parallel, pieces, shares_for};
 
 /// The vectors in a panel's row: enough independent sums to keep the CPU busy.
 const VECTORS: usize = 8;
@@ -90,7 +90,7 @@ pub fn transposed_product<L: Number, R: Number>(left: Matrix<L>, right: Matrix<R
 /// The rows and the columns of the result's blocks.
 fn plan<L: Number, R: Number>(left: Matrix<L>, right: Matrix<R>) -> [Vec<Range<usize>>; 2] {
     let ([rows, depth], [_, columns]) = (left.dims(), right.dims());
-    let threads = threads_for(rows * depth * columns);
+    let threads = shares_for(rows * depth * columns);
     // A block's panels share the work of packing `left`. Its sums should stay near the second-level cache.
     let panels = columns.div_ceil(VECTORS * LINE);
     let column_blocks = match panels >= 2 * threads {

@@ -4,8 +4,8 @@
 //! always added in one order and a seeded run repeats bit for bit.
 
 use std::ops::Range;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
@@ -16,11 +16,31 @@ const SMALLEST_SHARE: usize = 200_000;
 /// Roughly the multiply-adds that fit in the time of one value's trip to memory and back.
 pub const MEMORY_COST: usize = 10;
 
-/// The number of threads that `cost` multiply-adds deserve.
-pub fn threads_for(cost: usize) -> usize {
-    match cost / SMALLEST_SHARE {
-        0 | 1 => 1,
-        shares => shares.min(rayon::current_num_threads()),
+/// Where some cores are slower, equal shares would leave the quick ones waiting. With several shares
+/// a thread, they take more. Equal cores do better to keep to one share each, and to its cache.
+static SHARES_A_THREAD: LazyLock<usize> = LazyLock::new(|| if has_unequal_cores() { 3 } else { 1 });
+
+/// Intel's hybrid CPUs say so. ARM's do not, and but for servers they nearly all are.
+fn has_unequal_cores() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{__cpuid, __cpuid_count};
+        const HYBRID: u32 = 1 << 15;
+        __cpuid(0).eax >= 7 && __cpuid_count(7, 0).edx & HYBRID != 0
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    true
+}
+
+/// The number of shares that `cost` multiply-adds deserve.
+pub fn shares_for(cost: usize) -> usize {
+    let deserved = cost / SMALLEST_SHARE;
+    if deserved <= 1 {
+        return 1;
+    }
+    match rayon::current_num_threads() {
+        threads @ ..=2 => threads,
+        threads => deserved.min(threads * *SHARES_A_THREAD),
     }
 }
 
@@ -43,13 +63,13 @@ pub fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<us
     range.step_by(size).map(move |start| start..end.min(start + size))
 }
 
-/// The items `0..count`, as one range for each thread.
+/// The items `0..count`, as ranges for the threads to take.
 pub struct Shares(Vec<Range<usize>>);
 
 impl Shares {
     /// `cost` is that of all the items together.
     pub fn new(count: usize, cost: usize) -> Self {
-        Self(even_ranges(count, threads_for(cost), 1).collect())
+        Self(even_ranges(count, shares_for(cost), 1).collect())
     }
 
     /// The shares, in values rather than in items of `width` values.

@@ -7,6 +7,7 @@ use cubecl::future::block_on;
 use cubecl::wgpu::{WgpuSetup, wgpu};
 use wgpu::{Backend, DeviceType, Features};
 
+use super::buffer::cube_device;
 use super::faults;
 
 /// The best first. OpenGL is a last resort for old drivers.
@@ -21,7 +22,7 @@ pub struct Adapter {
     pub driver: String,
     instance: wgpu::Instance,
     adapter: wgpu::Adapter,
-    opened: OnceLock<Result<Device, String>>,
+    opened: OnceLock<Result<(Device, wgpu::Device), String>>,
 }
 
 /// The likeliest to be fast first.
@@ -85,15 +86,28 @@ fn adapters_of(api: Backend) -> impl Iterator<Item = Adapter> {
 impl Adapter {
     /// The same device each time.
     pub fn open(&self) -> Result<Device, String> {
-        self.opened.get_or_init(|| self.start().map_err(|error| error.to_string())).clone()
+        let opened = self.opened.get_or_init(|| self.start().map_err(|error| error.to_string()));
+        opened.clone().map(|(device, _)| device)
     }
 
-    fn start(&self) -> Result<Device, Box<dyn std::error::Error>> {
+    /// Loses the device for good, as a reset of its driver would. It is for testing what then happens.
+    pub fn disconnect(&self) {
+        if let Some(Ok((_, driver))) = self.opened.get() {
+            driver.destroy();
+        }
+    }
+
+    /// The kernels' tests get only what WebGPU promises of every card, so that wgpu checks each launch.
+    fn limits(&self) -> wgpu::Limits {
+        if cfg!(test) { wgpu::Limits::default() } else { self.adapter.limits() }
+    }
+
+    fn start(&self) -> Result<(Device, wgpu::Device), Box<dyn std::error::Error>> {
         // CubeCL counts on every feature that the adapter has.
         let unwanted = Features::MAPPABLE_PRIMARY_BUFFERS | Features::all_experimental_mask();
         let (device, queue) = block_on(self.adapter.request_device(&wgpu::DeviceDescriptor {
             required_features: self.adapter.features().difference(unwanted),
-            required_limits: self.adapter.limits(),
+            required_limits: self.limits(),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         }))?;
@@ -105,7 +119,7 @@ impl Adapter {
             backend: self.adapter.get_info().backend,
         };
         let opened = Device::wgpu_options().setup(setup).init()?;
-        faults::watch(&device);
-        Ok(opened)
+        faults::watch(&device, cube_device(&opened).ok_or("it is no GPU")?);
+        Ok((opened, device))
     }
 }

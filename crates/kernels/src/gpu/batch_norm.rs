@@ -19,14 +19,14 @@ pub fn batch_norm(
 ) -> (Tensor<4>, [Tensor<1>; 2]) {
     let (fused, left_over) = epilogue.activation.split();
     let args = EpilogueArgs { activation: fused, ..epilogue.args() };
-    let batch = Measured::new(Buffer::of(&input), epsilon);
+    let (batch, moments) = Measured::new(Buffer::of(&input), epsilon);
     let output = batch.values.empty_like();
     launch!(
         normalize,
         Grid::each(&output),
         batch.arg(),
         output.arg(),
-        epilogue_arg(&args, &batch.mean),
+        epilogue_arg(&args, &batch.values),
         output.len(),
     );
 
@@ -36,13 +36,12 @@ pub fn batch_norm(
         Parent::optional(epilogue.bias.as_ref()),
         Parent::optional(epilogue.shortcut.as_ref()),
     ];
-    let [mean, variance] = [&batch.mean, &batch.variance].map(|row| row.clone().into_tensor());
     let rectified = (fused == Activation::Relu).then(|| output.clone());
     let scale = args.scale.expect("checked by the caller");
     let output = register(output, parents, move |gradient, _| {
         batch.backward(&gradient, rectified.as_ref(), &scale).map(Some)
     });
-    (left_over.apply(output), [mean, variance])
+    (left_over.apply(output), moments.map(Buffer::into_tensor))
 }
 
 /// In place, for a recorded step.
@@ -60,13 +59,14 @@ pub fn update_average(
 /// A batch with the statistics of its channels.
 struct Measured {
     values: Buffer,
-    mean: Buffer,
-    variance: Buffer,
-    epsilon: f32,
+    /// Each channel's mean, and one over its deviation. Two buffers would be one more than WebGPU
+    /// lets the backward pass bind.
+    pairs: Buffer,
 }
 
 impl Measured {
-    fn new(values: Buffer, epsilon: f32) -> Self {
+    /// With the means and the variances.
+    fn new(values: Buffer, epsilon: f32) -> (Self, [Buffer; 2]) {
         let ([pixels, channels], columns) = (values.table(), Columns::new(values.table()));
         let [sums, squares] = [(); 2].map(|()| columns.partial(&values));
         launch!(
@@ -78,7 +78,7 @@ impl Measured {
             columns.arg(),
         );
         let [mean, variance] = [(); 2].map(|()| values.sibling([channels]));
-        let columns = Columns::of_partial(&sums);
+        let (columns, pairs) = (Columns::of_partial(&sums), values.sibling([channels, 2]));
         launch!(
             statistics,
             columns.grid(&mean),
@@ -87,10 +87,12 @@ impl Measured {
             squares.arg(),
             mean.arg(),
             variance.arg(),
+            pairs.arg(),
             columns.arg(),
             pixels as f32,
+            epsilon,
         );
-        Self { values, mean, variance, epsilon }
+        (Self { values, pairs }, [mean, variance])
     }
 
     /// The gradients of the input, the scale, the bias and the shortcut.
@@ -131,28 +133,25 @@ impl Measured {
     }
 
     fn arg(&self) -> NormLaunch {
-        let [values, mean, variance] = [&self.values, &self.mean, &self.variance].map(Buffer::arg);
-        NormLaunch::new(values, mean, variance, self.mean.len(), self.epsilon)
+        NormLaunch::new(self.values.arg(), self.pairs.arg(), self.pairs.len() / 2)
     }
 }
 
 #[derive(CubeType, CubeLaunch)]
 struct Norm {
     values: Box<[f32]>,
-    mean: Box<[f32]>,
-    variance: Box<[f32]>,
+    pairs: Box<[f32]>,
     channels: usize,
-    epsilon: f32,
 }
 
 #[cube]
 impl Norm {
     fn inverse_deviation(&self, channel: usize) -> f32 {
-        (self.variance[channel] + self.epsilon).inverse_sqrt()
+        self.pairs[2 * channel + 1]
     }
 
     fn normal(&self, index: usize, channel: usize) -> f32 {
-        (self.values[index] - self.mean[channel]) * self.inverse_deviation(channel)
+        (self.values[index] - self.pairs[2 * channel]) * self.inverse_deviation(channel)
     }
 }
 
@@ -172,20 +171,27 @@ fn sum_offsets(values: &[f32], sums: &mut [f32], squares: &mut [f32], strip: &St
 }
 
 #[cube(launch_unchecked)]
+#[allow(clippy::too_many_arguments)]
 fn statistics(
     values: &[f32],
     sums: &[f32],
     squares: &[f32],
     mean: &mut [f32],
     variance: &mut [f32],
+    pairs: &mut [f32],
     strip: &Strip,
     pixels: f32,
+    epsilon: f32,
 ) {
     let offset = strip.total(sums) / pixels;
     let square = strip.total(squares) / pixels;
     if strip.writes() {
-        mean[strip.column()] = values[strip.column()] + offset;
-        variance[strip.column()] = (square - offset * offset).abs();
+        let channel = strip.column();
+        let (centre, spread) = (values[channel] + offset, (square - offset * offset).abs());
+        mean[channel] = centre;
+        variance[channel] = spread;
+        pairs[2 * channel] = centre;
+        pairs[2 * channel + 1] = (spread + epsilon).inverse_sqrt();
     }
 }
 

@@ -54,15 +54,11 @@ impl Columns {
     }
 
     pub fn grid(self, output: &Buffer) -> Grid<'_> {
-        Grid {
-            client: output.client(),
-            count: CubeCount::Static(self.columns.div_ceil(ACROSS) as u32, self.parts as u32, 1),
-            dim: CubeDim::new_2d(ACROSS as u32, DOWN.count as u32),
-        }
+        Grid::groups(output, self.columns.div_ceil(ACROSS) * self.parts, THREADS)
     }
 
     pub fn arg(self) -> StripLaunch {
-        StripLaunch::new(self.rows, self.columns)
+        StripLaunch::new(self.rows, self.columns, self.parts)
     }
 }
 
@@ -71,37 +67,46 @@ impl Columns {
 pub struct Strip {
     pub rows: usize,
     pub columns: usize,
+    parts: usize,
 }
 
 #[cube]
 impl Strip {
     /// A thread beyond the last column is given that one, and no rows.
     pub fn column(&self) -> usize {
-        (ABSOLUTE_POS_X as usize).min(self.columns - 1)
+        self.place().min(self.columns - 1)
+    }
+
+    fn place(&self) -> usize {
+        CUBE_POS / self.parts * ACROSS + UNIT_POS as usize % ACROSS
+    }
+
+    fn part(&self) -> usize {
+        CUBE_POS % self.parts
     }
 
     pub fn first(&self) -> usize {
-        ABSOLUTE_POS_Y as usize
+        self.part() * comptime!(DOWN.count) + UNIT_POS as usize / ACROSS
     }
 
     pub fn end(&self) -> usize {
-        select((ABSOLUTE_POS_X as usize) < self.columns, self.rows, 0)
+        select(self.place() < self.columns, self.rows, 0)
     }
 
     pub fn step(&self) -> usize {
-        (CUBE_COUNT_Y * CUBE_DIM_Y) as usize
+        self.parts * comptime!(DOWN.count)
     }
 
     /// Whether this thread writes its workgroup's result for its column.
     pub fn writes(&self) -> bool {
-        UNIT_POS_Y == 0 && (ABSOLUTE_POS_X as usize) < self.columns
+        (UNIT_POS as usize) < ACROSS && self.place() < self.columns
     }
 
     /// Joins the threads' sums, and writes the workgroup's.
     pub fn put(&self, sum: f32, partial: &mut [f32]) {
         let total = column_sum(sum);
         if self.writes() {
-            partial[CUBE_POS_Y as usize * self.columns + self.column()] = total;
+            partial[self.part() * self.columns + self.column()] = total;
         }
     }
 
@@ -189,4 +194,22 @@ fn gate_and_sum(
         sum += value;
     }
     strip.put(sum, partial);
+}
+
+#[cfg(test)]
+mod tests {
+    use burn::tensor::{Int, Tensor};
+
+    use super::*;
+    use crate::bridge::Storage;
+    use crate::testing::gpu;
+
+    #[test]
+    fn sums_more_columns_than_one_axis_has_workgroups_for() {
+        let columns = 65_535 * ACROSS + 77;
+        let values = Tensor::<1, Int>::arange(0..2 * columns as i64, &gpu()).float();
+        let sums = Buffer::take(values.reshape([2, columns])).of_bias(None).into_tensor::<1>();
+        let expected = (0..columns).map(|column| (2 * column + columns) as f32);
+        assert!(sums.into_data().iter::<f32>().eq(expected));
+    }
 }

@@ -3,6 +3,7 @@
 use cubecl::prelude::*;
 
 use super::buffer::Buffer;
+use super::launch::is_nan;
 use crate::Activation;
 use crate::ops::activation::{GELU_CUBIC, GELU_LINEAR};
 use crate::ops::epilogue::EpilogueArgs;
@@ -52,8 +53,8 @@ impl GpuEpilogue {
             x += self.shortcut[index];
         }
         if self.activation == RELU {
-            // Asked this way round, NaN stays, so a diverged run is noticed.
-            x = select(x <= 0.0, 0.0, x);
+            // NaN stays, so that a diverged run is noticed.
+            x = select(is_nan(x) || x > 0.0, x, 0.0);
         } else if self.activation == HARD_SIGMOID {
             x = hard_sigmoid(x);
         } else if self.activation == HARD_SWISH {

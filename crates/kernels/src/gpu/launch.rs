@@ -1,12 +1,13 @@
 //! Starting a kernel, and what the threads of a workgroup work out together.
 
 use cubecl::prelude::*;
-use cubecl::server::CubeCountSelection;
 
 use super::buffer::Buffer;
 
 /// The threads of a workgroup: the most that WebGPU promises.
 pub const THREADS: usize = 256;
+/// The most workgroups that it promises along one axis.
+const LONGEST_AXIS: usize = 65_535;
 
 /// The workgroups of one launch.
 pub struct Grid<'a> {
@@ -23,10 +24,16 @@ impl<'a> Grid<'a> {
 
     /// At least so many workgroups on the device of `output`, numbered by `CUBE_POS`.
     pub fn groups(output: &'a Buffer, groups: usize, threads: usize) -> Self {
-        let client = output.client();
-        let count = CubeCountSelection::new(client, groups as u32).cube_count();
-        Self { client, count, dim: CubeDim::new_1d(threads as u32) }
+        let [x, y] = folded(groups).map(|side| side as u32);
+        let (count, dim) = (CubeCount::Static(x, y, 1), CubeDim::new_1d(threads as u32));
+        Self { client: output.client(), count, dim }
     }
+}
+
+/// A rectangle of at least so many workgroups.
+fn folded(groups: usize) -> [usize; 2] {
+    let rows = groups.div_ceil(LONGEST_AXIS).max(1);
+    [groups.div_ceil(rows), rows]
 }
 
 macro_rules! launch {
@@ -78,5 +85,26 @@ fn combine(value: f32, #[comptime] team: Team, #[comptime] largest: bool) -> f32
             sync_cube();
         }
         shared[thread - member * team.step]
+    }
+}
+
+/// By its bits, because WGSL and Metal's fast math may compare a NaN either way.
+#[cube]
+pub fn is_nan(value: f32) -> bool {
+    (u32::reinterpret(value) & 0x7fff_ffff) > 0x7f80_0000
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_grid_for_any_tensor_keeps_within_the_limits_and_wastes_little() {
+        let near_edges =
+            (1..40).flat_map(|rows| [0, 1, 2].map(|more| rows * LONGEST_AXIS - 1 + more));
+        for groups in (1..1 << 30).step_by(9973).chain(near_edges) {
+            let [x, y] = folded(groups);
+            assert!(x.max(y) <= 65_535 && (groups..groups + y).contains(&(x * y)), "{groups}");
+        }
     }
 }

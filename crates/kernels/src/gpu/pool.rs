@@ -5,7 +5,7 @@ use cubecl::prelude::*;
 
 use super::buffer::Buffer;
 use super::epilogue::{GpuEpilogue, NO_EPILOGUE, epilogue_arg};
-use super::launch::{Grid, launch};
+use super::launch::{Grid, is_nan, launch};
 use super::slide::{Slide, slide};
 use crate::Activation;
 use crate::bridge::{Parent, Storage, register};
@@ -74,10 +74,10 @@ fn find_winners(
             let (pixel, exists) = slide.input_of(ABSOLUTE_POS / channels, tap);
             if exists {
                 let value = input[pixel * channels + channel];
-                // Asked this way round, NaN wins, so a diverged run is noticed.
-                let loses = value <= best;
-                best = select(loses, best, value);
-                winner = select(loses, winner, tap as u32);
+                // NaN wins, so that a diverged run is noticed.
+                let wins = is_nan(value) || (!is_nan(best) && value > best);
+                best = select(wins, value, best);
+                winner = select(wins, tap as u32, winner);
             }
         }
         output[ABSOLUTE_POS] = then.apply(best, ABSOLUTE_POS, channel);

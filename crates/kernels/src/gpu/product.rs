@@ -306,8 +306,9 @@ mod tests {
     /// The layers' own tests are too small for the large tile, and for many parts.
     #[test]
     fn large_tiles_and_long_depths_match_plain_burn() {
-        for_cases_on_gpu(8, |case| {
-            let [rows, depth, columns] = case.pick([[2048, 9, 1536], [5, 70_000, 30]]);
+        for_cases_on_gpu(10, |case| {
+            let [rows, depth, columns] =
+                case.pick([[2048, 9, 1536], [5, 70_000, 30], [256, 209, 12_288]]);
             let [rows, depth, columns] =
                 [rows, depth, columns].map(|size| size + case.pick([0, 1, 4]));
             let [left, right] =

@@ -1,6 +1,7 @@
 //! Multi-head attention. On a GPU, training uses plain Burn.
 
 use burn::tensor::Tensor;
+use burn::tensor::activation::softmax;
 
 use super::log_softmax::largest;
 use crate::bridge::{Array, Parent, Storage, register};
@@ -10,7 +11,6 @@ use crate::cpu::product::{Write::Replace, multiply};
 use crate::cpu::simd::*;
 use crate::cpu::threads::{in_parallel, pieces};
 use crate::is_tuned;
-use crate::stand_in::{permute, softmax};
 
 /// Scaled dot-product attention. Queries, keys and values are `[batch, tokens, width]`, though the
 /// queries may be fewer, and each head takes an equal part of the width.
@@ -159,10 +159,10 @@ fn plain(inputs: [Tensor<3>; 3], heads: usize) -> Tensor<3> {
         let tokens = all.dims()[1];
         all.reshape([batch, tokens, heads, width / heads])
     });
-    let queries = permute(queries / ((width / heads) as f32).sqrt(), [0, 2, 1, 3]);
-    let weights = softmax(queries.matmul(permute(keys, [0, 2, 3, 1])));
-    let mixed = weights.matmul(permute(values, [0, 2, 1, 3]));
-    permute(mixed, [0, 2, 1, 3]).reshape([batch, tokens, width])
+    let queries = (queries / ((width / heads) as f32).sqrt()).permute([0, 2, 1, 3]);
+    let weights = softmax(queries.matmul(keys.permute([0, 2, 3, 1])), 3);
+    let mixed = weights.matmul(values.permute([0, 2, 1, 3]));
+    mixed.permute([0, 2, 1, 3]).reshape([batch, tokens, width])
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use crate::cpu::matrix::Matrix;
 use crate::cpu::pack::to_rows;
 use crate::cpu::{depthwise, patches, winograd};
 use crate::is_tuned;
-use crate::stand_in::permute;
+use crate::trace::{Operation, is_traced};
 
 /// Convolves `input [batch, height, width, channels]` with `weight [outputs, size, size, channels]`.
 pub fn conv(
@@ -68,6 +68,10 @@ pub fn depthwise_conv(
 }
 
 fn plain(input: Tensor<4>, weight: Tensor<4>, window: Window, epilogue: Epilogue<4>) -> Tensor<4> {
+    if is_traced(&input) {
+        let dims = Geometry::new(input.dims(), window).output_dims(weight.dims()[0]);
+        return epilogue.record(Operation::Conv(window), input, weight, dims);
+    }
     let groups = input.dims()[3] / weight.dims()[3];
     let options = ConvOptions::new([window.stride; 2], [window.padding; 2], [1, 1], groups);
     let sums = module::conv2d(channels_first(input), channels_first(weight), None, options);
@@ -75,11 +79,11 @@ fn plain(input: Tensor<4>, weight: Tensor<4>, window: Window, epilogue: Epilogue
 }
 
 pub(crate) fn channels_first(pictures: Tensor<4>) -> Tensor<4> {
-    permute(pictures, [0, 3, 1, 2])
+    pictures.permute([0, 3, 1, 2])
 }
 
 pub(crate) fn channels_last(pictures: Tensor<4>) -> Tensor<4> {
-    permute(pictures, [0, 2, 3, 1])
+    pictures.permute([0, 2, 3, 1])
 }
 
 struct Full {

@@ -6,6 +6,7 @@ use crate::Activation;
 use crate::bridge::{Array, Parent, Storage, register};
 use crate::cpu::epilogue::{CpuEpilogue, bias_backward, relu_backward};
 use crate::cpu::matrix::Matrix;
+use crate::trace::{Operation, traced};
 
 /// The end of a layer: `activation(sum * scale + bias + shortcut)`, with one scale and bias an output.
 #[derive(Clone, Default)]
@@ -94,6 +95,29 @@ impl<const D: usize> Epilogue<D> {
         }
     }
 
+    /// Moves the scale, if there is one, into a `weight` with one output a row.
+    fn scale_into<const W: usize>(&mut self, weight: Tensor<W>) -> Tensor<W> {
+        let mut one_a_row = [1; W];
+        one_a_row[0] = weight.dims()[0];
+        self.scale
+            .take()
+            .into_iter()
+            .fold(weight, |weight, scale| weight * scale.reshape(one_a_row))
+    }
+
+    /// Adds a weighted `sum` to a trace, with the scale and the bias inside it.
+    pub(crate) fn record<const W: usize>(
+        mut self,
+        sum: Operation,
+        input: Tensor<D>,
+        weight: Tensor<W>,
+        dims: [usize; D],
+    ) -> Tensor<D> {
+        let inputs = [traced(input), traced(self.scale_into(weight))];
+        let bias = self.bias.take().map(traced);
+        self.apply(sum.record(inputs.into_iter().chain(bias), dims))
+    }
+
     /// Runs `kernel` with as much of this fused into it as its backward pass allows.
     pub(crate) fn run<K: WeightedSum, const W: usize>(
         mut self,
@@ -109,11 +133,7 @@ impl<const D: usize> Epilogue<D> {
         let mut left_over = Activation::None;
         if is_training {
             (self.activation, left_over) = self.activation.split();
-            if let Some(scale) = self.scale.take() {
-                let mut one_a_row = [1; W];
-                one_a_row[0] = weight.dims()[0];
-                weight = weight * scale.reshape(one_a_row);
-            }
+            weight = self.scale_into(weight);
         }
 
         let weights = K::Values::of(&weight);

@@ -1,4 +1,4 @@
-//! Dense layers whose weights are constants of 8 bits.
+//! Dense layers and convolutions whose weights are constants of 8 bits.
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -7,10 +7,11 @@ use burn::tensor::{Device, Tensor, TensorData};
 
 use crate::bridge::{Array, Parent, Storage, register};
 use crate::cpu::epilogue::CpuEpilogue;
-use crate::cpu::int8::{self, PackedWeights};
+use crate::cpu::int8::{self, Activations, PackedWeights};
 use crate::cpu::matrix::Matrix;
 use crate::cpu::pack::to_rows;
-use crate::{Activation, Epilogue, is_tuned, linear};
+use crate::ops::window::Geometry;
+use crate::{Activation, Epilogue, Window, conv, is_tuned, linear};
 
 /// `[outputs, inputs]` signed bytes, with a scale for each output. Cheap to clone.
 #[derive(Clone)]
@@ -21,14 +22,15 @@ pub struct Int8Weight {
 }
 
 impl Int8Weight {
-    /// From rows of bytes, with a scale for each.
-    pub fn new(bytes: &[i8], scales: Vec<f32>) -> Self {
-        Self::of(PackedWeights::new(bytes, scales))
+    /// From rows of bytes, with a scale for each. Its inputs will be rounded a `group` at a time,
+    /// which must be a multiple of 4.
+    pub fn new(bytes: &[i8], scales: Vec<f32>, group: usize) -> Self {
+        Self::of(PackedWeights::new(bytes, scales, group))
     }
 
     /// The nearest to `weights`, which have one output a row.
-    pub fn rounded(weights: &[f32], inputs: usize) -> Self {
-        Self::of(PackedWeights::rounded(weights, inputs))
+    pub fn rounded(weights: &[f32], inputs: usize, group: usize) -> Self {
+        Self::of(PackedWeights::rounded(weights, inputs, group))
     }
 
     fn of(packed: PackedWeights) -> Self {
@@ -63,10 +65,11 @@ impl Int8Weight {
         // Not `get_or_init`: a thread that waited for this parallel work could meet the same layer again.
         let transposed = self.transposed.get().unwrap_or_else(|| {
             let rows = to_rows(Matrix::new(&self.floats(), inputs).transposed());
-            let packed = PackedWeights::rounded(&rows, outputs);
+            let packed = PackedWeights::rounded(&rows, outputs, self.packed.group);
             self.transposed.get_or_init(|| packed)
         });
-        int8::product(Matrix::new(gradient, outputs), transposed, CpuEpilogue::default())
+        let gradient = Activations::of(Matrix::new(gradient, outputs), transposed.group);
+        int8::product(&gradient, transposed, CpuEpilogue::default())
     }
 }
 
@@ -108,11 +111,9 @@ pub fn int8_linear<const D: usize>(
         false => Activation::None,
     };
     let args = epilogue.args::<Array>();
-    let sums = int8::product(
-        Matrix::new(Array::of(&input).values(), inputs),
-        &weight.packed,
-        args.on_cpu(outputs),
-    );
+    let rounded =
+        Activations::of(Matrix::new(Array::of(&input).values(), inputs), weight.packed.group);
+    let sums = int8::product(&rounded, &weight.packed, args.on_cpu(outputs));
     let (weight, scale) = (weight.clone(), args.scale);
     left_over.apply_tuned(register(
         Array::new(sums, dims),
@@ -134,6 +135,25 @@ pub fn int8_linear<const D: usize>(
     ))
 }
 
+/// [`conv`], with each picture rounded to 8 bits too. Under autodiff it runs in floats.
+pub fn int8_conv(
+    input: Tensor<4>,
+    weight: &Int8Weight,
+    window: Window,
+    epilogue: Epilogue<4>,
+) -> Tensor<4> {
+    let (shape, [outputs, _]) = (Geometry::new(input.dims(), window), weight.dims());
+    if !runs_int8(&input.device()) || input.is_autodiff() {
+        let dims = [outputs, window.size, window.size, shape.channels];
+        let weight = weight.to_tensor(&input.device()).reshape(dims);
+        return conv(input, weight, window, epilogue);
+    }
+    epilogue.assert_fits(shape.output_dims(outputs));
+    let patches = Activations::of_patches(shape, Array::of(&input).values(), weight.packed.group);
+    let sums = int8::product(&patches, &weight.packed, epilogue.args::<Array>().on_cpu(outputs));
+    Array::new(sums, shape.output_dims(outputs)).into_tensor()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -150,8 +170,10 @@ mod tests {
             let [batch, rows, inputs, outputs] = [3, 300, 1700, 300].map(|most| case.size(most));
             let (input, floats) =
                 (case.tensor([batch, rows, inputs]).get(), case.weight([outputs, inputs]).get());
-            let weight = Int8Weight::rounded(&floats.to_data().iter().collect::<Vec<_>>(), inputs);
-            let stored = Int8Weight::new(&weight.bytes(), weight.scales().into());
+            let (values, group) =
+                (Vec::from_iter(floats.to_data().iter()), case.pick([64, 384, 768]));
+            let weight = Int8Weight::rounded(&values, inputs, group);
+            let stored = Int8Weight::new(&weight.bytes(), weight.scales().into(), group);
             let activation = case.pick([Activation::None, Activation::GeluTanh]);
             let epilogue = Epilogue { activation, ..case.epilogue([batch, rows, outputs]).get() };
             let slopes = case.tensor([batch, rows, outputs]).get();
@@ -175,9 +197,33 @@ mod tests {
     }
 
     #[test]
+    fn a_convolution_is_within_rounding_and_each_picture_has_its_own_range() {
+        for_many_cases(60, |case| {
+            let (window, channels, outputs) = (case.window(), case.size(70), case.size(150));
+            let dims = case.pictures_for(window, channels);
+            let (input, floats) = (
+                case.tensor(dims).get(),
+                case.weight([outputs, window.size, window.size, channels]).get(),
+            );
+            let values = Vec::from_iter(floats.to_data().iter());
+            let weight = Int8Weight::rounded(&values, values.len() / outputs, 384);
+            let epilogue = case.epilogue(Geometry::new(dims, window).output_dims(outputs)).get();
+            let found = int8_conv(input.clone(), &weight, window, epilogue.clone());
+            let error = relative_error(found, conv(input.clone(), floats, window, epilogue));
+            assert!(error < 0.02, "{error}");
+
+            let beside_a_bright_one = Tensor::cat(vec![input.clone() * 1000.0, input.clone()], 0);
+            let [alone, beside] = [input, beside_a_bright_one]
+                .map(|input| int8_conv(input, &weight, window, Epilogue::default()));
+            assert_eq!(relative_error(beside.narrow(0, dims[0], dims[0]), alone), 0.0);
+        });
+    }
+
+    #[test]
     fn lets_nan_through() {
         let input = Tensor::<2>::from_data([[1.0, f32::NAN], [0.0, 0.0]], &Device::flex());
-        let output = int8_linear(input, &Int8Weight::rounded(&[1.0, 2.0], 2), Epilogue::default());
+        let output =
+            int8_linear(input, &Int8Weight::rounded(&[1.0, 2.0], 2, 4), Epilogue::default());
         let output: Vec<f32> = output.into_data().iter().collect();
         assert!(output[0].is_nan() && output[1] == 0.0, "{output:?}");
     }

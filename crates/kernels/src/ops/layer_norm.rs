@@ -8,6 +8,7 @@ use crate::cpu::memory::arbitrary;
 use crate::cpu::simd::*;
 use crate::cpu::threads::{MEMORY_COST, Shares, total};
 use crate::is_tuned;
+use crate::trace::{Operation, is_traced, traced};
 
 /// Gives the last dimension mean 0 and variance 1, then multiplies by `scale` and adds `bias`.
 pub fn layer_norm<const D: usize>(
@@ -22,6 +23,10 @@ pub fn layer_norm<const D: usize>(
         && !(input.is_autodiff() || scale.is_autodiff() || bias.is_autodiff())
     {
         return crate::gpu::rows::layer_norm(input, scale, bias, epsilon);
+    }
+    if is_traced(&input) {
+        let inputs = [traced(input.clone()), traced(scale), traced(bias)];
+        return Operation::LayerNorm { epsilon }.record(inputs, input.dims());
     }
     if !is_tuned(&input.device()) {
         return plain(input, scale, bias, epsilon);

@@ -14,7 +14,8 @@ use crate::cpu::pack::to_rows;
 use crate::cpu::product::{Cut, deep_product, product};
 use crate::cpu::simd::Number;
 use crate::cpu::sparse;
-use crate::{is_tuned, stand_in};
+use crate::is_tuned;
+use crate::trace::{Operation, is_traced};
 
 /// Fewer outputs than this leave too much of a product's vectors empty.
 const FEW_OUTPUTS: usize = 32;
@@ -35,6 +36,7 @@ pub fn linear<const D: usize>(
     }
     match is_tuned(&input.device()) {
         true => epilogue.run(FloatRows::of(&input), Parent::of(&input), weight),
+        false if is_traced(&input) => epilogue.record(Operation::Linear, input, weight, dims),
         false => plain(input, weight, epilogue),
     }
 }
@@ -60,7 +62,7 @@ fn is_quicker_as_bytes(input: Matrix<u8>, outputs: usize) -> bool {
 }
 
 fn plain<const D: usize>(input: Tensor<D>, weight: Tensor<2>, epilogue: Epilogue<D>) -> Tensor<D> {
-    epilogue.apply(module::linear(input, stand_in::permute(weight, [1, 0]), None))
+    epilogue.apply(module::linear(input, weight.transpose(), None))
 }
 
 /// Some rows of a matrix of bytes, each standing for its value over `divisor`.

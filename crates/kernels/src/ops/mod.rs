@@ -5,6 +5,7 @@ pub mod adam;
 pub mod affine;
 pub mod attention;
 pub mod batch_norm;
+pub mod colours;
 pub mod conv;
 pub mod dropout;
 pub mod epilogue;

@@ -1,4 +1,4 @@
-//! Max pooling on channels-last pictures.
+//! Pooling on channels-last pictures.
 
 use burn::tensor::ops::MaxPoolOptions;
 use burn::tensor::{Tensor, module};
@@ -11,7 +11,18 @@ use crate::cpu::epilogue::relu_backward;
 use crate::cpu::memory::{arbitrary, prefetch};
 use crate::cpu::simd::*;
 use crate::cpu::threads::{MEMORY_COST, Shares};
+use crate::trace::{Operation, is_traced, traced};
 use crate::{Activation, Epilogue, is_tuned};
+
+/// The mean of each channel: `[batch, height, width, channels]` to `[batch, 1, 1, channels]`.
+pub fn global_average(pictures: Tensor<4>) -> Tensor<4> {
+    let [batch, height, width, channels] = pictures.dims();
+    if is_traced(&pictures) {
+        return Operation::GlobalAverage.record([traced(pictures)], [batch, 1, 1, channels]);
+    }
+    let sums = pictures.reshape([batch, height * width, channels]).sum_dim(1);
+    (sums / (height * width) as f32).reshape([batch, 1, 1, channels])
+}
 
 /// The largest value of each window, plus `bias`, then `activation`.
 ///
@@ -27,6 +38,11 @@ pub fn max_pool(
     #[cfg(feature = "wgpu")]
     if crate::is_gpu(&input.device()) {
         return crate::gpu::pool::max_pool(input, shape, bias, activation);
+    }
+    if is_traced(&input) {
+        let dims = shape.output_dims(shape.channels);
+        let largest = Operation::MaxPool(window).record([traced(input)], dims);
+        return Epilogue { bias, ..activation.into() }.apply(largest);
     }
     if !is_tuned(&input.device()) {
         return plain(input, window, bias, activation);

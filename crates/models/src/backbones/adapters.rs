@@ -5,7 +5,7 @@ use burn::tensor::Device;
 
 use super::Backbone;
 use crate::Init;
-use crate::layers::Adapter;
+use crate::layers::{Adapter, Roundable};
 
 /// One for each dense layer of a backbone's last blocks.
 #[derive(Module, Debug)]

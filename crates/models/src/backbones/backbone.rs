@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use burn::module::Module;
-use burn::tensor::{Tensor, TensorData};
+use burn::tensor::Tensor;
+use purr_kernels::standardize_colours;
 
 use super::config::{BackboneConfig, Family};
 use super::convnext::ConvNext;
@@ -12,7 +13,7 @@ use super::mobilenet::MobileNetV3;
 use super::resnet::ResNet;
 use super::transformer::Transformer;
 use crate::Init;
-use crate::layers::Projection;
+use crate::layers::{Projection, Roundable};
 
 #[derive(Module, Debug)]
 pub struct Backbone {
@@ -56,8 +57,8 @@ impl Backbone {
 
     /// `[batch, side, side, 3]`, in 0..1, to `[batch, features]`.
     pub fn features(&self, pictures: Tensor<4>) -> Tensor<2> {
-        let (pictures, mut collector) =
-            (self.normalized(pictures), Collector::new(&self.config.features));
+        let pictures = standardize_colours(pictures, self.config.mean, self.config.deviation);
+        let mut collector = Collector::new(&self.config.features);
         let pooled = match &self.inner {
             Body::Transformer(network) => network.forward(pictures, &mut collector),
             Body::ResNet(network) => network.forward(pictures, &mut collector),
@@ -67,6 +68,18 @@ impl Backbone {
         collector.joined_to(pooled)
     }
 
+    /// The layers that 8 bits apply to, each with its name.
+    pub(super) fn roundable(&mut self) -> Vec<(String, &mut dyn Roundable)> {
+        match self.inner {
+            Body::ResNet(ref mut network) => {
+                network.convolutions().into_iter().map(|(name, conv)| (name, conv as _)).collect()
+            }
+            _ => {
+                self.projections().into_iter().map(|(_, name, dense)| (name, dense as _)).collect()
+            }
+        }
+    }
+
     /// Its dense layers, each with the index of its block and its name.
     pub(super) fn projections(&mut self) -> Vec<(usize, String, &mut Projection)> {
         match &mut self.inner {
@@ -74,15 +87,5 @@ impl Backbone {
             Body::ConvNext(network) => network.projections(),
             Body::ResNet(_) | Body::MobileNetV3(_) => Vec::new(),
         }
-    }
-
-    fn normalized(&self, pictures: Tensor<4>) -> Tensor<4> {
-        let (dims @ [batch, side, ..], device) = (pictures.dims(), pictures.device());
-        // A whole row at a time, because three values are too few to fill a vector.
-        let along_a_row = |colour: [f32; 3]| {
-            Tensor::from_data(TensorData::new(colour.repeat(side), [1, 1, side * 3]), &device)
-        };
-        let centred = pictures.reshape([batch, side, side * 3]) - along_a_row(self.config.mean);
-        (centred * along_a_row(self.config.deviation.map(f32::recip))).reshape(dims)
     }
 }

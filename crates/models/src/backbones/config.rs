@@ -22,8 +22,11 @@ pub struct BackboneConfig {
     pub mean: [f32; 3],
     pub deviation: [f32; 3],
     pub features: FeatureSet,
-    /// Whether its dense layers' weights are of 8 bits.
+    /// Whether its weights are of 8 bits.
     pub int8: bool,
+    /// In 8 bits, the inputs of a dense layer that share a scale.
+    #[serde(default = "group_size_of_version_2")]
+    pub group_size: usize,
     pub weights: Provenance,
 }
 
@@ -44,7 +47,14 @@ pub struct Provenance {
     pub licence: Option<String>,
 }
 
+fn group_size_of_version_2() -> usize {
+    BackboneConfig::GROUP_SIZE_OF_VERSION_2
+}
+
 impl BackboneConfig {
+    /// Models and recipes of format version 2 state none.
+    pub const GROUP_SIZE_OF_VERSION_2: usize = 768;
+
     /// The statistics of ImageNet, by which most backbones were trained.
     pub const IMAGENET: [[f32; 3]; 2] = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]];
 
@@ -63,6 +73,7 @@ impl BackboneConfig {
             deviation,
             features: FeatureSet::default(),
             int8: false,
+            group_size: 384,
             weights,
         }
     }
@@ -75,7 +86,12 @@ impl BackboneConfig {
         Preparation { filter: self.filter, ..Preparation::new(self.shape(), fit, Scale::BYTES) }
     }
 
-    /// Whether most of its weights are in dense layers, which can be rounded and take adapters.
+    /// MobileNetV3 is not: in 8 bits its features lose their direction.
+    pub fn is_roundable(&self) -> bool {
+        self.network != Family::MobileNetV3
+    }
+
+    /// Whether most of its weights are in dense layers, which can take adapters.
     pub fn has_projections(&self) -> bool {
         matches!(self.network, Family::Transformer(_) | Family::ConvNext(_))
     }
@@ -172,9 +188,10 @@ impl BackboneConfig {
                 "this backbone has features after blocks 1 to {last}, not {}",
                 self.features
             )),
-            _ if self.int8 && !self.has_projections() => {
-                Err("this backbone runs in f32 only".into())
+            _ if !within(&[self.group_size], 8192) || !self.group_size.is_multiple_of(4) => {
+                Err("the group size must be a multiple of 4, up to 8192".into())
             }
+            _ if self.int8 && !self.is_roundable() => Err("this backbone runs in f32 only".into()),
             _ => Ok(()),
         }
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::features::Collector;
 use crate::Init;
-use crate::layers::{BatchNorm, Conv, global_average, one_by_one};
+use crate::layers::{BatchNorm, RoundableConv, global_average, one_by_one};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ResNetConfig {
@@ -22,7 +22,7 @@ pub struct ResNetConfig {
 
 #[derive(Module, Debug)]
 pub struct ResNet {
-    conv1: Conv,
+    conv1: RoundableConv,
     bn1: BatchNorm,
     layer1: Vec<Block>,
     layer2: Vec<Block>,
@@ -67,17 +67,39 @@ impl ResNet {
         }
         global_average(x).flatten(1, 3)
     }
+
+    /// Each with its name.
+    pub fn convolutions(&mut self) -> Vec<(String, &mut RoundableConv)> {
+        let mut all = vec![("conv1".to_owned(), &mut self.conv1)];
+        let stages = [&mut self.layer1, &mut self.layer2, &mut self.layer3, &mut self.layer4];
+        for (stage, blocks) in (1..).zip(stages) {
+            for (block, Block { conv1, conv2, conv3, downsample, .. }) in
+                blocks.iter_mut().enumerate()
+            {
+                let named = [
+                    ("conv1", Some(conv1)),
+                    ("conv2", Some(conv2)),
+                    ("conv3", conv3.as_mut()),
+                    ("downsample.0", downsample.as_mut().map(|(conv, _)| conv)),
+                ];
+                all.extend(named.into_iter().filter_map(|(name, conv)| {
+                    Some((format!("layer{stage}.{block}.{name}"), conv?))
+                }));
+            }
+        }
+        all
+    }
 }
 
 #[derive(Module, Debug)]
 struct Block {
-    conv1: Conv,
+    conv1: RoundableConv,
     bn1: BatchNorm,
-    conv2: Conv,
+    conv2: RoundableConv,
     bn2: BatchNorm,
-    conv3: Option<Conv>,
+    conv3: Option<RoundableConv>,
     bn3: Option<BatchNorm>,
-    downsample: Option<(Conv, BatchNorm)>,
+    downsample: Option<(RoundableConv, BatchNorm)>,
 }
 
 impl Block {
@@ -118,6 +140,11 @@ impl Block {
     }
 }
 
-fn conv_norm(inputs: usize, outputs: usize, window: Window, init: &mut Init) -> (Conv, BatchNorm) {
-    (Conv::new(inputs, outputs, window, init), BatchNorm::new(outputs, init))
+fn conv_norm(
+    inputs: usize,
+    outputs: usize,
+    window: Window,
+    init: &mut Init,
+) -> (RoundableConv, BatchNorm) {
+    (RoundableConv::new(inputs, outputs, window, init), BatchNorm::new(outputs, init))
 }

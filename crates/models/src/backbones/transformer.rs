@@ -214,8 +214,7 @@ fn added_to(tokens: Tensor<3>, scale: &Option<Param<Tensor<1>>>) -> Epilogue<3> 
 }
 
 fn first(tokens: Tensor<3>) -> Tensor<3> {
-    let index = Tensor::from_ints([0], &tokens.device());
-    tokens.select(1, index)
+    tokens.narrow(1, 0, 1)
 }
 
 /// Repeats `token` without naming the batch size, which an export leaves open.

@@ -11,6 +11,8 @@ mod layer_norm;
 mod pooling;
 mod projection;
 mod residual;
+mod roundable;
+mod roundable_conv;
 
 pub use adapter::Adapter;
 pub use batch_norm::BatchNorm;
@@ -19,8 +21,11 @@ pub use conv_norm::ConvNorm;
 pub use dense::Dense;
 pub use layer::Layer;
 pub use layer_norm::LayerNorm;
-pub use pooling::{global_average, token_statistics};
+pub use pooling::token_statistics;
 pub use projection::Projection;
+pub use purr_kernels::global_average;
+pub use roundable::Roundable;
+pub use roundable_conv::RoundableConv;
 
 use burn::tensor::Tensor;
 use purr_kernels::is_tuned;

@@ -3,13 +3,6 @@
 use burn::tensor::Tensor;
 use purr_kernels::layer_norm;
 
-/// The mean of each channel: `[batch, height, width, channels]` to `[batch, 1, 1, channels]`.
-pub fn global_average(pictures: Tensor<4>) -> Tensor<4> {
-    let [batch, height, width, channels] = pictures.dims();
-    let sums = pictures.reshape([batch, height * width, channels]).sum_dim(1);
-    (sums / (height * width) as f32).reshape([batch, 1, 1, channels])
-}
-
 /// The mean, then the standard deviation, of each channel over normalized tokens: `[batch, tokens,
 /// channels]` to `[batch, 2 * channels]`. Together they tell a texture, and a small flaw in one.
 pub fn token_statistics(tokens: Tensor<3>) -> Tensor<2> {

@@ -1,12 +1,13 @@
 //! A backbone's dense layer, which may be held in 8 bits, or carry an adapter.
 
-use burn::module::{Module, Param, ParamId};
+use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor};
 use purr_kernels::{Epilogue, Int8Weight, int8_linear};
 
 use super::dense::with_bias;
+use super::roundable::{Roundable, parameter, rounded};
 use super::{Adapter, Dense};
-use crate::{Init, Result, read_values};
+use crate::{Init, Result};
 
 #[derive(Module, Debug)]
 pub struct Projection {
@@ -52,40 +53,41 @@ impl Projection {
         }
     }
 
-    /// `[outputs, inputs]`
-    pub fn dims(&self) -> [usize; 2] {
+    /// As floats, which it then stays.
+    pub fn widened(&mut self, device: &Device) -> &mut Dense {
+        self.widen(device);
+        match &mut self.inner {
+            Weights::Float(dense) => dense,
+            Weights::Int8(_) => unreachable!("it was just widened"),
+        }
+    }
+}
+
+impl Roundable for Projection {
+    fn dims(&self) -> [usize; 2] {
         match &self.inner {
             Weights::Float(dense) => dense.weight.lazy_shape().dims(),
             Weights::Int8(dense) => dense.weight.dims(),
         }
     }
 
-    /// Its weight, rounded to 8 bits unless it is so already.
-    pub fn int8_weight(&self) -> Result<Int8Weight> {
-        Ok(match &self.inner {
-            Weights::Float(dense) => {
-                Int8Weight::rounded(&read_values(dense.weight.val())?, self.dims()[1])
-            }
-            Weights::Int8(dense) => dense.weight.clone(),
-        })
+    fn int8_weight(&self, group: usize) -> Result<Int8Weight> {
+        match &self.inner {
+            Weights::Float(dense) => rounded(dense.weight.val(), group),
+            Weights::Int8(dense) => Ok(dense.weight.clone()),
+        }
     }
 
-    pub fn set_int8_weight(&mut self, weight: Int8Weight) {
+    fn set_int8_weight(&mut self, weight: Int8Weight) {
         let (Weights::Float(Dense { bias, .. }) | Weights::Int8(Int8Dense { bias, .. })) =
             &mut self.inner;
         self.inner = Weights::Int8(Int8Dense { weight, bias: bias.take() });
     }
 
-    /// As floats, which it then stays.
-    pub fn widened(&mut self, device: &Device) -> &mut Dense {
+    fn widen(&mut self, device: &Device) {
         if let Weights::Int8(Int8Dense { weight, bias }) = &mut self.inner {
-            let weight =
-                Param::initialized(ParamId::new(), weight.to_tensor(device)).set_require_grad(true);
+            let weight = parameter(weight.to_tensor(device));
             self.inner = Weights::Float(Dense { weight, bias: bias.take() });
-        }
-        match &mut self.inner {
-            Weights::Float(dense) => dense,
-            Weights::Int8(_) => unreachable!("it was just widened"),
         }
     }
 }

@@ -19,7 +19,9 @@ pub struct FeatureCache {
     /// `None` where the user has no cache folder.
     pub folder: Option<PathBuf>,
     /// The bytes kept for each picture.
-    size: usize,
+    pub size: usize,
+    /// A hash of all that an entry depends on but the picture.
+    pub key: u64,
     /// The one that this process adds to, once it has had something to add.
     own: Option<io::Result<Pack>>,
 }
@@ -33,17 +35,18 @@ struct Pack {
 impl FeatureCache {
     /// `key` must stand for all that an entry depends on but the picture, down to the rounding.
     pub fn new(key: &str, size: usize) -> Self {
-        let name = format!("{:016x}", xxh3_64(key.as_bytes()));
+        let key = xxh3_64(key.as_bytes());
         Self {
-            folder: CachePart::Features.folder().ok().map(|all| all.join(name)),
+            folder: CachePart::Features.folder().ok().map(|all| all.join(format!("{key:016x}"))),
             size,
+            key,
             own: None,
         }
     }
 
     /// Keeps nothing.
     pub fn none() -> Self {
-        Self { folder: None, size: 0, own: None }
+        Self { folder: None, size: 0, key: 0, own: None }
     }
 
     /// Each of these `pictures` that has a sound entry, as its index and the entry.
@@ -84,12 +87,13 @@ impl FeatureCache {
         (stored == checksum(&entry, picture)).then_some(entry)
     }
 
-    pub fn put(&mut self, picture: u128, entry: &[u8]) {
-        if let Some(folder) = &self.folder
-            && let Ok(pack) = self.own.get_or_insert_with(|| Pack::first_free(folder))
-        {
-            let _ = pack.add(picture, &[entry, &checksum(entry, picture)].concat());
-        }
+    /// Says whether it could.
+    pub fn put(&mut self, picture: u128, entry: &[u8]) -> bool {
+        let Some(folder) = &self.folder else { return false };
+        let pack = self.own.get_or_insert_with(|| Pack::first_free(folder)).as_mut();
+        pack.is_ok_and(|pack| {
+            pack.add(picture, &[entry, &checksum(entry, picture)].concat()).is_ok()
+        })
     }
 }
 
@@ -140,7 +144,8 @@ mod tests {
     #[test]
     fn writers_share_a_folder_and_a_torn_entry_is_only_a_miss() {
         let folder = tempfile::tempdir().unwrap();
-        let open = || FeatureCache { folder: Some(folder.path().into()), size: 3, own: None };
+        let open =
+            || FeatureCache { folder: Some(folder.path().into()), size: 3, key: 0, own: None };
         let (mut one, mut other) = (open(), open());
         for picture in 0..10 {
             [&mut one, &mut other][picture % 2].put(picture as u128, &[picture as u8; 3]);

@@ -21,7 +21,7 @@ pub struct Extractor {
     weights: u64,
     preparation: Preparation,
     device: Device,
-    cache: FeatureCache,
+    pub cache: FeatureCache,
     /// Time in the backbone so far.
     pub seconds: f64,
 }
@@ -68,25 +68,28 @@ impl Extractor {
         let missing: Vec<_> = (0..count).filter(|&index| !is_kept[index]).collect();
 
         let (mut skipped, at_once) = (Vec::new(), PICTURES_A_THREAD * rayon::current_num_threads());
-        for (round, indices) in missing.chunks(at_once).enumerate() {
-            (watcher.progress)("Finding features", (round * at_once) as u64, missing.len() as u64);
-            let quiet = Watcher { progress: &|_, _, _| (), ..watcher };
-            let prepared = pictures.select(indices).prepare_or_stop(&self.preparation, quiet)?;
-            let (readable, features) =
-                (prepared.readable(indices), self.forward(&prepared.pixels)?);
-            // A file may have changed since it was fingerprinted.
-            for (&&index, &decoded) in readable.iter().zip(&prepared.decoded) {
-                fingerprints[index] = decoded;
-            }
-            let small = Thumbnails::shrink(&prepared.pixels)?;
-            let rows = small.chunks(Thumbnails::SIZE).zip(features.chunks(width));
-            for (&index, (thumbnail, features)) in readable.into_iter().zip(rows) {
-                let entry = [thumbnail, bytemuck::cast_slice(features)].concat();
-                self.cache.put(fingerprints[index], &entry);
-                keep(&mut is_kept, index, &entry)?;
-            }
-            skipped.extend(prepared.skipped.into_iter().map(|(at, error)| (indices[at], error)));
-        }
+        let how = self.preparation;
+        pictures.select(&missing).prepare_in_rounds(
+            &how,
+            at_once,
+            watcher,
+            |round, prepared| {
+                (watcher.progress)("Finding features", round.start as u64, missing.len() as u64);
+                let (indices, entries) = (&missing[round], self.entries(&prepared.pixels)?);
+                let readable = prepared.readable(indices);
+                // A file may have changed since it was fingerprinted.
+                for (&&index, &decoded) in readable.iter().zip(&prepared.decoded) {
+                    fingerprints[index] = decoded;
+                }
+                for (&index, entry) in readable.into_iter().zip(entries) {
+                    self.cache.put(fingerprints[index], &entry);
+                    keep(&mut is_kept, index, &entry)?;
+                }
+                skipped
+                    .extend(prepared.skipped.into_iter().map(|(at, error)| (indices[at], error)));
+                Result::Ok(())
+            },
+        )?;
         (watcher.progress)("Finding features", 1, 1);
         let kept = (0..count).filter(|&index| is_kept[index]);
         let fingerprints = kept.clone().map(|index| fingerprints[index] ^ u128::from(self.weights));
@@ -97,6 +100,16 @@ impl Extractor {
             thumbnails: Thumbnails(thumbnails.finish(kept)),
         };
         Ok((features, skipped))
+    }
+
+    /// What the cache keeps of each picture.
+    pub fn entries(&mut self, pixels: &Pixels) -> Result<Vec<Vec<u8>>> {
+        let (features, thumbnails) = (self.forward(pixels)?, Thumbnails::shrink(pixels)?);
+        let features = features.chunks(self.backbone.config().feature_count());
+        let rows = thumbnails.chunks(Thumbnails::SIZE).zip(features);
+        Ok(rows
+            .map(|(thumbnail, features)| [thumbnail, bytemuck::cast_slice(features)].concat())
+            .collect())
     }
 
     fn forward(&mut self, pixels: &Pixels) -> Result<Vec<f32>> {

@@ -56,9 +56,10 @@ impl<'a> Checkpoints<'a> {
         // A good checkpoint is not to be replaced by what a failed device holds.
         check_device(&device_of(model)?)?;
         let (moments, scalars) = optimizer.save(model);
-        let best = monitor.best_model.as_ref().map(weights::collect).unwrap_or_default();
+        let best =
+            monitor.best_model.as_ref().map(weights::collect).transpose()?.unwrap_or_default();
         let groups =
-            [("model", weights::collect(&model.valid())), ("best", best), ("optimizer", moments)];
+            [("model", weights::collect(&model.valid())?), ("best", best), ("optimizer", moments)];
         let named = groups.into_iter().flat_map(|(group, tensors)| {
             tensors.into_iter().map(move |(name, data)| (format!("{group}.{name}"), data))
         });

@@ -19,7 +19,7 @@ mod step;
 mod targets;
 
 use burn::tensor::Device;
-use purr_kernels::StepRunner;
+use purr_kernels::{Job, StepRunner, is_gpu};
 use purr_models::{Model, weights};
 
 use self::checkpoint::Checkpoints;
@@ -41,6 +41,7 @@ pub fn fit<M: Model>(model: M, lesson: Lesson) -> Result<Fitted<M>> {
     lesson.check()?;
     let recipe = &lesson.recipe.completed(lesson.train)?;
     let (lesson, device) = (Lesson { recipe, ..lesson }, device_of(&model)?);
+    let _job = Job::begin(&device);
     let encoder = TargetEncoder::new(recipe, lesson.train, count_outputs(&model, lesson, &device)?);
     let micro_batch = micro_batch::size(model.footprint(), lesson, &device)?;
     let run = || {
@@ -99,7 +100,12 @@ fn descend<M: Model>(
             return Err(Error::Interrupted { step: Some(number + 1) });
         }
     }
-    Ok(monitor.into_fitted(model.valid()))
+    // A GPU need not pass a NaN on to the cost.
+    let model = model.valid();
+    if is_gpu(&device) && !weights::are_finite(&model)? {
+        return Err(Error::diverged(monitor.history.step, lesson.recipe));
+    }
+    Ok(monitor.into_fitted(model))
 }
 
 fn best_loader<'a>(

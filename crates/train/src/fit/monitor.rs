@@ -127,7 +127,7 @@ impl<'a, M: Model> Monitor<'a, M> {
 
     fn check(&self, Cost { step, cost }: Cost) -> Result<()> {
         match self.history.has_diverged(cost) {
-            true => Err(Error::diverged(step, self.lesson.recipe.learning_rate)),
+            true => Err(Error::diverged(step, self.lesson.recipe)),
             false => Ok(()),
         }
     }

@@ -56,9 +56,8 @@ impl Recipe {
         let config = BackboneConfig {
             side: self.picture_size.unwrap_or(published.side),
             features: if self.head == HeadKind::Ridge && is_candidate { candidates } else { asked },
-            int8: self
-                .precision
-                .map_or(published.has_projections(), |given| given == Precision::Int8),
+            int8: self.precision.map_or(published.is_roundable(), |given| given == Precision::Int8),
+            group_size: self.group_size.unwrap_or(published.group_size),
             ..published
         };
         let wants_adapters =
@@ -89,6 +88,7 @@ impl Recipe {
         Self {
             model: Architecture::Backbone(name.clone()),
             precision: Some(if config.int8 { Precision::Int8 } else { Precision::F32 }),
+            group_size: config.int8.then_some(config.group_size).or(self.group_size),
             fine_tune: self.fine_tune.map(complete),
             span: false,
             ..self.clone()

@@ -11,6 +11,10 @@ pub struct Setting {
     pub help: &'static str,
 }
 
+pub(super) fn parsed<T: std::str::FromStr<Err: ToString>>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|error: T::Err| error.to_string())
+}
+
 /// From one list, makes `Recipe` with its defaults and ranges, `Overrides`, and `SETTINGS`.
 ///
 /// Each setting reads `key: Type = default, given as OverrideType "PLACEHOLDER"`, and may go on
@@ -69,7 +73,7 @@ macro_rules! settings {
             pub fn set(&mut self, key: &str, text: &str) -> Result<(), String> {
                 match key {
                     $($(stringify!($key) => {
-                        self.$key = Some(text.parse::<$given>().map_err(|error| error.to_string())?);
+                        self.$key = Some(super::declare::parsed::<$given>(text)?);
                     })*)*
                     _ => return Err(format!("there is no setting {key}")),
                 }

@@ -29,8 +29,10 @@ settings! {
     "Backbone" {
         /// A backbone's safetensors file, instead of downloading it
         weights: Option<PathBuf> = None, given as PathBuf, "FILE";
-        /// Of the backbone's dense layers [default: int8, where it has any]
+        /// Of the backbone [default: int8, but for mobilenetv3]
         precision: Option<Precision> = None, given as Precision, "int8|f32";
+        /// In int8, the inputs of a dense layer that share a scale [default: 384]
+        group_size: Option<usize> = None, given as usize, "N";
         /// Whether the head is solved by ridge regression, or trained by descent
         head: HeadKind = HeadKind::Descent, given as HeadKind, "ridge|descent";
         /// What the head sees, such as pooled or pooled+6+9 [default: a ridge head chooses]

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use purr_data::groups_of_copies;
+use purr_kernels::Job;
 use purr_metrics::{Findings, LabelledPath, Suspect};
 use purr_models::Architecture;
 use purr_pictures::{Pictures, Preparation};
@@ -34,6 +35,7 @@ pub struct Checked {
 
 /// Looks at all the splits of the `request`'s data together, through its backbone or the default one.
 pub fn check(request: &Request, observer: &dyn Observer) -> Result<Checked> {
+    let _job = Job::begin(&request.processor.device);
     let recipe = request.overrides.apply(Recipe::load("photos")?)?;
     if !matches!(recipe.model, Architecture::Backbone(_)) {
         return Err(Error::Setting(

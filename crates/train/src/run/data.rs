@@ -5,7 +5,7 @@ use std::time::Instant;
 use purr_data::{Dataset, groups_of_copies, named_set};
 use purr_metrics::Doubts;
 use purr_models::{Architecture, BackboneConfig};
-use purr_pictures::{Framing, Pictures, Preparation, Shape, Watcher, check_memory};
+use purr_pictures::{Framing, Pictures, Preparation, Rendering, Shape, Watcher, check_memory};
 
 use super::Request;
 use super::frozen::Frozen;
@@ -16,7 +16,7 @@ use super::recall::class_of;
 use super::splits::Splits;
 use super::warnings::{Warnings, some_of};
 use crate::examples::{Labelling, StoredPixels};
-use crate::features::{Extractor, Features};
+use crate::features::Features;
 use crate::{Event, Observer, PictureFit, Recipe, Result, ScaledPixels};
 
 /// The share of the shorter side that a crop keeps: that on which most backbones are published.
@@ -78,15 +78,8 @@ impl RunData {
             observer.watch(|watcher| match &recipe.model {
                 Architecture::Backbone(name) => {
                     let frozen = Frozen::load(name, recipe, &request.processor.device, watcher)?;
-                    let own =
-                        frozen.backbone.config().preparation(framing(recipe, Framing::Stretch));
-                    let preparation = Preparation { rendering, ..own };
-                    let mut extractor = Extractor::new(
-                        frozen.backbone.clone(),
-                        Some(frozen.checksum),
-                        preparation,
-                        &request.processor,
-                    );
+                    let preparation = backbone_preparation(&frozen, recipe, rendering);
+                    let mut extractor = frozen.extractor(preparation, &request.processor);
                     let parts = reader.read(watcher, |all| {
                         extractor.features(&all.pictures, all.fingerprints.clone(), watcher)
                     })?;
@@ -209,6 +202,15 @@ fn preparation_for(data: &str, pictures: &Pictures, recipe: &Recipe) -> Preparat
     let shape = recipe.picture_size.map(square).or(kept).unwrap_or(square(DEFAULT_SIDE));
     let whole = named_set(data).map_or(Framing::Stretch, |set| set.fit);
     Preparation::new(shape, framing(recipe, whole), pictures.scale())
+}
+
+pub fn backbone_preparation(
+    frozen: &Frozen,
+    recipe: &Recipe,
+    rendering: Option<Rendering>,
+) -> Preparation {
+    let own = frozen.backbone.config().preparation(framing(recipe, Framing::Stretch));
+    Preparation { rendering, ..own }
 }
 
 fn framing(recipe: &Recipe, whole: Framing) -> Framing {

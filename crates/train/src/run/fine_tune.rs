@@ -138,7 +138,7 @@ impl Tuner<'_> {
                     .flatten()
                     .all(|row| row.iter().all(|value| value.is_finite())) =>
                 {
-                    Err(Error::diverged(steps, self.recipe.learning_rate))
+                    Err(Error::diverged(steps, &self.recipe))
                 }
                 None => Ok(Part { labelled: labelled.clone(), inputs }),
             }

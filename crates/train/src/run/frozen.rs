@@ -2,10 +2,11 @@
 
 use burn::tensor::Device;
 use purr_models::{Backbone, BackboneConfig, BackboneName, Init, weights};
-use purr_pictures::{Watcher, check_memory};
+use purr_pictures::{Preparation, Watcher, check_memory};
 
+use crate::features::Extractor;
 use crate::pretrained::Pretrained;
-use crate::{Recipe, Result};
+use crate::{Processor, Recipe, Result};
 
 pub struct Frozen {
     pub pretrained: Pretrained,
@@ -31,6 +32,10 @@ impl Frozen {
         }
         let (backbone, checksum) = pretrained.load(device)?;
         Ok(Self { backbone: pretrained.in_its_precision(backbone, device)?, pretrained, checksum })
+    }
+
+    pub fn extractor(&self, preparation: Preparation, processor: &Processor) -> Extractor {
+        Extractor::new(self.backbone.clone(), Some(self.checksum), preparation, processor)
     }
 }
 

@@ -10,6 +10,7 @@ mod calibration;
 mod check;
 mod data;
 mod descended_head;
+mod feature_finder;
 mod fine_tune;
 pub(crate) mod folder;
 mod from_scratch;
@@ -31,11 +32,13 @@ pub(crate) mod warnings;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use purr_kernels::Job;
 use purr_metrics::{Divergence, Metrics};
 
 pub use self::analysis::picture_of;
 pub use self::check::{Checked, check};
 use self::data::{RunData, Seen};
+pub use self::feature_finder::{FeatureFinder, FeaturePlan};
 use self::folder::{COST_PLOT, REPORT, RunFolder};
 pub use self::request::{Request, Source};
 pub use self::results::Run;
@@ -46,7 +49,7 @@ use crate::{Error, Event, HeadKind, Observer, Recipe, Result};
 
 /// Trains a model and writes its run folder.
 pub fn train(request: &Request, observer: &dyn Observer) -> Result<Run> {
-    let started = Instant::now();
+    let (started, _job) = (Instant::now(), Job::begin(&request.processor.device));
     let dataset = request.open(observer)?;
     let (folder, recipe) = if request.resume {
         let folder = RunFolder::reopen(request.out.as_deref(), &dataset.name)?;
@@ -74,7 +77,7 @@ pub struct Sweep {
 
 /// Trains once at each rate, on the same examples, and compares the runs in one plot and one page.
 pub fn sweep(request: &Request, rates: &[f64], observer: &dyn Observer) -> Result<Sweep> {
-    let started = Instant::now();
+    let (started, _job) = (Instant::now(), Job::begin(&request.processor.device));
     if request.resume {
         return Err(Error::Setting(
             "a sweep cannot be resumed as a whole; resume one of its runs by itself".into(),

@@ -1,8 +1,6 @@
 //! The second stage: every picture is read, as pixels or as features, and some are held out.
 
 use purr_data::stratified_split;
-
-use purr_models::in_batches;
 use purr_pictures::{Pictures, Preparation, Watcher};
 
 use super::labelled::Labelled;
@@ -69,17 +67,21 @@ pub fn store(
     how: Preparation,
     watcher: Watcher,
 ) -> Result<(StoredPixels, Unreadable)> {
-    const BYTES_AT_ONCE: usize = 16 << 20;
+    const BYTES_AT_ONCE: usize = 8 << 20;
     let (count, size) = (pictures.len(), how.shape.len());
     let (mut table, mut skipped) = (TableDraft::new(count, size)?, Unreadable::new());
-    for some in in_batches(count, (BYTES_AT_ONCE / size).max(1)) {
-        (watcher.progress)("Preparing pictures", some.start as u64, count as u64);
-        let quiet = Watcher { progress: &|_, _, _| (), ..watcher };
-        let prepared =
-            pictures.select(&Vec::from_iter(some.clone())).prepare_or_stop(&how, quiet)?;
-        table.write(some.start - skipped.len(), prepared.pixels.values.as_bytes())?;
-        skipped.extend(prepared.skipped.into_iter().map(|(at, error)| (some.start + at, error)));
-    }
+    pictures.prepare_in_rounds(
+        &how,
+        (BYTES_AT_ONCE / size).max(1),
+        watcher,
+        |some, prepared| {
+            (watcher.progress)("Preparing pictures", some.start as u64, count as u64);
+            table.write(some.start - skipped.len(), prepared.pixels.values.as_bytes())?;
+            skipped
+                .extend(prepared.skipped.into_iter().map(|(at, error)| (some.start + at, error)));
+            Result::Ok(())
+        },
+    )?;
     (watcher.progress)("Preparing pictures", 1, 1);
     Ok((StoredPixels { table: table.finish(0..count - skipped.len()), preparation: how }, skipped))
 }

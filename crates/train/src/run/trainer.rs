@@ -148,7 +148,7 @@ impl<'a> Trainer<'a> {
         })?;
         // No cost has yet been measured after the last update.
         match evaluations.train.cost().is_nan() {
-            true => Err(Error::diverged(fitted.steps, recipe.learning_rate)),
+            true => Err(Error::diverged(fitted.steps, recipe)),
             false => Ok(evaluations),
         }
     }

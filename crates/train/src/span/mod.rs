@@ -157,7 +157,7 @@ mod tests {
                         let costs = fitted.history.iter().flat_map(|entry| {
                             [entry.train_cost, entry.validation_cost.unwrap_or(0.0)]
                         });
-                        let weights = weights::collect(&fitted.model);
+                        let weights = weights::collect(&fitted.model).unwrap();
                         weights
                             .values()
                             .flat_map(|data| data.iter::<f64>())

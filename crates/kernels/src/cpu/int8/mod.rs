@@ -5,25 +5,31 @@
 //! are exact, and so the same with every kind of instruction.
 
 mod activations;
+#[cfg(target_arch = "aarch64")]
+mod arm;
 mod tile;
 mod weights;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
-use self::activations::Activations;
+pub use self::activations::Activations;
 pub use self::tile::is_supported;
 use self::tile::{PANEL, ROWS, Sums, multiply_tile};
-use self::weights::GROUP;
 pub use self::weights::PackedWeights;
 use super::epilogue::CpuEpilogue;
-use super::matrix::{Block, Matrix, MatrixMut};
+use super::matrix::{Block, MatrixMut};
 use super::memory::{LINE, Scratch, arbitrary, prefetch};
 use super::simd::*;
-use super::threads::{even_ranges, in_parallel, pieces, threads_for};
+use super::threads::{even_ranges, in_parallel, pieces, shares_for};
 
-/// `input x weights^T` on all threads, followed by `epilogue`.
-pub fn product(input: Matrix, weights: &PackedWeights, epilogue: CpuEpilogue) -> Vec<f32> {
-    let ([rows, depth], [outputs, inputs]) = (input.dims(), weights.dims());
+/// `activations x weights^T` on all threads, followed by `epilogue`.
+pub fn product(
+    activations: &Activations,
+    weights: &PackedWeights,
+    epilogue: CpuEpilogue,
+) -> Vec<f32> {
+    let ([rows, depth], [outputs, inputs]) = (activations.dims, weights.dims());
     assert_eq!(depth, inputs, "the weight does not fit the input");
-    let activations = Activations::of(input);
 
     // The epilogue undoes the weights' scales along with its own work.
     let scale_of =
@@ -34,13 +40,13 @@ pub fn product(input: Matrix, weights: &PackedWeights, epilogue: CpuEpilogue) ->
 
     // A block's activations stay in the second-level cache while the weights pass by.
     let row_ranges: Vec<_> = even_ranges(rows, (rows * depth).div_ceil(640 << 10), ROWS).collect();
-    let threads = threads_for(rows.max(ROWS) * depth * outputs / 4);
+    let threads = shares_for(rows.max(ROWS) * depth * outputs / 4);
     let column_ranges: Vec<_> = even_ranges(outputs, threads, PANEL).collect();
     let mut result = arbitrary(rows * outputs);
     let blocks = MatrixMut::new(&mut result, outputs).into_blocks(&row_ranges, &column_ranges);
     in_parallel(blocks, |mut block| {
         let mut tile = Tile {
-            activations: &activations,
+            activations,
             weights,
             integers: [[0; PANEL]; ROWS],
             floats: Scratch::new(ROWS * PANEL),
@@ -90,7 +96,8 @@ impl Tile<'_> {
     /// Fills `floats`. This tile is the `turn`th of so many `turns` that use its panel of weights.
     fn sum(&mut self, first_row: usize, panel: usize, [turn, turns]: [usize; 2]) {
         let Self { activations, weights, integers, floats } = self;
-        for (group, depths) in pieces(0..weights.padded_inputs(), GROUP).enumerate() {
+        let ranges = activations.ranges(first_row);
+        for (group, depths) in pieces(0..weights.padded_inputs(), weights.group).enumerate() {
             let (left, right) =
                 (activations.tile(first_row, depths.clone()), weights.panel(panel, depths));
             // Each tile asks for its share of the next panel, which is then in cache when its turn comes.
@@ -98,7 +105,7 @@ impl Tile<'_> {
             multiply_tile(left, right, right.as_ptr().wrapping_add(ahead), integers);
 
             let (ranges, weight_sums) =
-                (activations.ranges(first_row, group), weights.sums(panel, group));
+                (ranges.map(|of_row| of_row[group]), weights.sums(panel, group));
             let rows = floats.as_chunks_mut::<PANEL>().0.iter_mut().zip(&*integers).zip(ranges);
             vectorized!(simd => for ((floats, integers), [scale, least]) in rows {
                 for at in (0..PANEL / lanes(simd)).map(|vector| vector * lanes(simd)) {

@@ -2,7 +2,12 @@
 
 use std::sync::LazyLock;
 
+#[cfg(target_arch = "aarch64")]
+use super::arm::kernels;
+#[cfg(target_arch = "x86_64")]
+use super::x86::kernels;
 use crate::cpu::matrix::Matrix;
+use crate::cpu::memory::prefetch;
 
 /// The rows and the outputs of a tile.
 pub const ROWS: usize = 6;
@@ -13,7 +18,7 @@ pub const STEP: usize = 4;
 pub type Sums = [[i32; PANEL]; ROWS];
 
 /// Takes the activations, a panel of weights as deep as they are, an address to prefetch from, and the sums.
-type Kernel = unsafe fn(Matrix<u8>, &[i8], *const i8, &mut Sums);
+pub type Kernel = unsafe fn(Matrix<u8>, &[i8], *const i8, &mut Sums);
 
 static BEST: LazyLock<Option<Kernel>> = LazyLock::new(|| {
     let limit = std::env::var("PURR_SIMD").unwrap_or_default();
@@ -39,103 +44,50 @@ pub fn multiply_tile(left: Matrix<u8>, panel: &[i8], ahead: *const i8, sums: &mu
     unsafe { BEST.expect("the caller asks whether int8 is supported")(left, panel, ahead, sums) }
 }
 
-/// The best first, each with its name for `PURR_SIMD` and whether the CPU has it.
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 fn kernels() -> Vec<(&'static str, bool, Kernel)> {
-    #[cfg(target_arch = "x86_64")]
-    return x86::kernels();
-    #[cfg(not(target_arch = "x86_64"))]
     Vec::new()
 }
 
-#[cfg(target_arch = "x86_64")]
-mod x86 {
-    use std::arch::x86_64::*;
-
-    use super::*;
-    use crate::cpu::memory::prefetch;
-
-    pub fn kernels() -> Vec<(&'static str, bool, Kernel)> {
-        let has_avx2 = is_x86_feature_detected!("avx2");
-        vec![
-            ("avx512", is_x86_feature_detected!("avx512vnni"), avx512_vnni),
-            ("avxvnni", has_avx2 && is_x86_feature_detected!("avxvnni"), avx_vnni),
-            ("avx2", has_avx2, avx2),
-        ]
-    }
-
-    #[target_feature(enable = "avx512f,avx512vnni")]
-    unsafe fn avx512_vnni(left: Matrix<u8>, panel: &[i8], ahead: *const i8, sums: &mut Sums) {
-        let dot = |sum, bytes, weights| _mm512_dpbusd_epi32(sum, bytes, weights);
-        // SAFETY: the sizes are the caller's promise.
-        unsafe {
-            tile::<__m512i, 6, 4>(left, panel, ahead, sums, |word| _mm512_set1_epi32(word), dot)
-        }
-    }
-
-    #[target_feature(enable = "avx2,avxvnni")]
-    unsafe fn avx_vnni(left: Matrix<u8>, panel: &[i8], ahead: *const i8, sums: &mut Sums) {
-        let dot = |sum, bytes, weights| _mm256_dpbusd_avx_epi32(sum, bytes, weights);
-        // SAFETY: the sizes are the caller's promise.
-        unsafe {
-            tile::<__m256i, 6, 2>(left, panel, ahead, sums, |word| _mm256_set1_epi32(word), dot)
-        }
-    }
-
-    #[target_feature(enable = "avx2")]
-    unsafe fn avx2(left: Matrix<u8>, panel: &[i8], ahead: *const i8, sums: &mut Sums) {
-        // AVX2's own product of bytes saturates, so the even and the odd ones are widened apart.
-        let dot = |sum, bytes, weights| {
-            let even_weights = _mm256_srai_epi16::<8>(_mm256_slli_epi16::<8>(weights));
-            let even =
-                _mm256_madd_epi16(_mm256_and_si256(bytes, _mm256_set1_epi16(0xff)), even_weights);
-            let odd =
-                _mm256_madd_epi16(_mm256_srli_epi16::<8>(bytes), _mm256_srai_epi16::<8>(weights));
-            _mm256_add_epi32(sum, _mm256_add_epi32(even, odd))
-        };
-        // SAFETY: the sizes are the caller's promise.
-        unsafe {
-            tile::<__m256i, 3, 2>(left, panel, ahead, sums, |word| _mm256_set1_epi32(word), dot)
-        }
-    }
-
-    /// Keeps `HEIGHT` rows of `VECTORS` vectors of sums in registers at a time.
-    ///
-    /// # Safety
-    /// The sizes must be those that [`multiply_tile`] asserts.
-    #[inline(always)]
-    #[allow(clippy::needless_range_loop)]
-    unsafe fn tile<V: bytemuck::Pod, const HEIGHT: usize, const VECTORS: usize>(
-        left: Matrix<u8>,
-        panel: &[i8],
-        ahead: *const i8,
-        sums: &mut Sums,
-        splat: impl Fn(i32) -> V,
-        dot: impl Fn(V, V, V) -> V,
-    ) {
-        let (lanes, stride) = (size_of::<V>() / STEP, left.strides()[0]);
-        for first in (0..PANEL).step_by(VECTORS * lanes) {
-            for top in (0..ROWS).step_by(HEIGHT) {
-                let mut registers = [[splat(0); VECTORS]; HEIGHT];
-                for step in 0..left.dims()[1] / STEP {
-                    // SAFETY: the panel has `PANEL` words for each step, and each row of `left` one.
-                    unsafe {
-                        let weights = panel.as_ptr().add((step * PANEL + first) * STEP);
-                        let weights = weights.cast::<[V; VECTORS]>().read_unaligned();
-                        for row in 0..HEIGHT {
-                            let word = left.start().add((top + row) * stride + step * STEP);
-                            let bytes = splat(word.cast::<i32>().read_unaligned());
-                            for vector in 0..VECTORS {
-                                registers[row][vector] =
-                                    dot(registers[row][vector], bytes, weights[vector]);
-                            }
+/// Keeps `HEIGHT` rows of `VECTORS` vectors of sums in registers at a time.
+///
+/// # Safety
+/// `V` must be a vector of `i32`, and the sizes must be those that [`multiply_tile`] asserts.
+#[inline(always)]
+#[allow(clippy::needless_range_loop)]
+#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(dead_code))]
+pub unsafe fn tile<V: Copy, const HEIGHT: usize, const VECTORS: usize>(
+    left: Matrix<u8>,
+    panel: &[i8],
+    ahead: *const i8,
+    sums: &mut Sums,
+    splat: impl Fn(i32) -> V,
+    dot: impl Fn(V, V, V) -> V,
+) {
+    let (lanes, stride) = (size_of::<V>() / STEP, left.strides()[0]);
+    for first in (0..PANEL).step_by(VECTORS * lanes) {
+        for top in (0..ROWS).step_by(HEIGHT) {
+            let mut registers = [[splat(0); VECTORS]; HEIGHT];
+            for step in 0..left.dims()[1] / STEP {
+                // SAFETY: the panel has `PANEL` words for each step, and each row of `left` one.
+                unsafe {
+                    let weights = panel.as_ptr().add((step * PANEL + first) * STEP);
+                    let weights = weights.cast::<[V; VECTORS]>().read_unaligned();
+                    for row in 0..HEIGHT {
+                        let word = left.start().add((top + row) * stride + step * STEP);
+                        let bytes = splat(word.cast::<i32>().read_unaligned());
+                        for vector in 0..VECTORS {
+                            registers[row][vector] =
+                                dot(registers[row][vector], bytes, weights[vector]);
                         }
                     }
-                    prefetch(ahead.wrapping_add(step * 16));
                 }
-                for (sums, registers) in sums[top..].iter_mut().zip(registers) {
-                    sums[first..][..VECTORS * lanes]
-                        .copy_from_slice(bytemuck::cast_slice(&registers));
-                }
+                prefetch(ahead.wrapping_add(step * 16));
+            }
+            for (sums, registers) in sums[top..].iter_mut().zip(registers) {
+                let sums = sums[first..][..VECTORS * lanes].as_mut_ptr();
+                // SAFETY: the slice is as long as the vectors, which hold integers.
+                unsafe { sums.cast::<[V; VECTORS]>().write_unaligned(registers) };
             }
         }
     }

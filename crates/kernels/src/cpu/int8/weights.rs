@@ -7,9 +7,6 @@ use rayon::prelude::*;
 
 use super::tile::{PANEL, STEP};
 
-/// The values of a row of activations that share a scale. Stored models' answers depend on it.
-pub const GROUP: usize = 768;
-
 /// One step of a panel: [`STEP`] neighbouring inputs of each of its outputs.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
@@ -18,6 +15,8 @@ struct PanelStep([[i8; STEP]; PANEL]);
 pub struct PackedWeights {
     steps: Vec<PanelStep>,
     dims: [usize; 2],
+    /// The values of a row of activations that share a scale: a multiple of [`STEP`].
+    pub group: usize,
     /// What 1 stands for, in each output.
     scales: Vec<f32>,
     /// For each panel and group, each output's sum of weights, which a zero of the activations meets.
@@ -26,7 +25,7 @@ pub struct PackedWeights {
 
 impl PackedWeights {
     /// Rounds `weights`, which have one output a row.
-    pub fn rounded(weights: &[f32], inputs: usize) -> Self {
+    pub fn rounded(weights: &[f32], inputs: usize, group: usize) -> Self {
         let mut bytes = vec![0; weights.len()];
         let round_row = |(bytes, row): (&mut [i8], &[f32])| {
             // The bits of positive floats are in their order, and integers compare in vectors.
@@ -41,14 +40,15 @@ impl PackedWeights {
         };
         let scales =
             bytes.par_chunks_mut(inputs).zip(weights.par_chunks(inputs)).map(round_row).collect();
-        Self::new(&bytes, scales)
+        Self::new(&bytes, scales, group)
     }
 
     /// From rows of bytes, with a scale for each.
-    pub fn new(bytes: &[i8], scales: Vec<f32>) -> Self {
+    pub fn new(bytes: &[i8], scales: Vec<f32>, group: usize) -> Self {
+        assert!(group.is_multiple_of(STEP), "a group is whole steps");
         let [outputs, inputs] = [scales.len(), bytes.len() / scales.len()];
         let (panels, depth) = (outputs.div_ceil(PANEL), inputs.div_ceil(STEP));
-        let groups = (depth * STEP).div_ceil(GROUP);
+        let groups = (depth * STEP).div_ceil(group);
         let (mut steps, mut sums) =
             (vec![PanelStep::zeroed(); panels * depth], vec![[0.0; PANEL]; panels * groups]);
         let targets = steps.par_chunks_mut(depth).zip(sums.par_chunks_mut(groups));
@@ -57,12 +57,12 @@ impl PackedWeights {
                 let (whole, rest) = row.as_chunks();
                 steps.iter_mut().zip(whole).for_each(|(step, bytes)| step.0[output] = *bytes);
                 steps[depth - 1].0[output][..rest.len()].copy_from_slice(rest);
-                for (sums, group) in sums.iter_mut().zip(row.chunks(GROUP)) {
-                    sums[output] = group.iter().map(|&byte| i32::from(byte)).sum::<i32>() as f32;
+                for (sums, bytes) in sums.iter_mut().zip(row.chunks(group)) {
+                    sums[output] = bytes.iter().map(|&byte| i32::from(byte)).sum::<i32>() as f32;
                 }
             }
         });
-        Self { steps, dims: [outputs, inputs], scales, sums }
+        Self { steps, dims: [outputs, inputs], group, scales, sums }
     }
 
     /// The rows that [`Self::new`] takes.
@@ -102,7 +102,7 @@ impl PackedWeights {
     }
 
     pub(super) fn sums(&self, panel: usize, group: usize) -> &[f32; PANEL] {
-        &self.sums[panel * self.padded_inputs().div_ceil(GROUP) + group]
+        &self.sums[panel * self.padded_inputs().div_ceil(self.group) + group]
     }
 }
 

@@ -3,17 +3,27 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use protobuf::well_known_types::empty::Empty;
-use protobuf::{Message, UnknownValueRef};
+use prost::Message;
 
 use crate::{Error, Result};
 
 const PADDING: usize = 0;
 const END: usize = 1;
-/// The numbers of the fields in SentencePiece's file: the list of pieces, and each one's own.
-const PIECES: u32 = 1;
-const TEXT: u32 = 1;
-const SCORE: u32 = 2;
+
+/// The part of SentencePiece's file that is needed.
+#[derive(Message)]
+struct StoredModel {
+    #[prost(message, repeated, tag = 1)]
+    pieces: Vec<StoredPiece>,
+}
+
+#[derive(Message)]
+struct StoredPiece {
+    #[prost(string, tag = 1)]
+    text: String,
+    #[prost(float, tag = 2)]
+    score: f32,
+}
 
 pub struct Tokenizer {
     pieces: HashMap<String, Piece>,
@@ -65,21 +75,9 @@ impl Tokenizer {
     }
 }
 
-/// Read as a message with no fields of its own, a protocol buffer keeps them all by number.
 fn pieces_in(file: &[u8]) -> Option<HashMap<String, Piece>> {
-    use UnknownValueRef::{Fixed32, LengthDelimited};
-    let model = Empty::parse_from_bytes(file).ok()?;
-    let listed = model.unknown_fields().iter().filter(|(field, _)| *field == PIECES);
-    let piece = |(token, (_, value))| {
-        let LengthDelimited(bytes) = value else { return None };
-        let piece = Empty::parse_from_bytes(bytes).ok()?;
-        let fields = piece.unknown_fields();
-        let LengthDelimited(text) = fields.get(TEXT)? else { return None };
-        let score = match fields.get(SCORE) {
-            Some(Fixed32(bits)) => f32::from_bits(bits),
-            _ => 0.0,
-        };
-        Some((String::from_utf8(text.into()).ok()?, Piece { token, score }))
-    };
-    listed.enumerate().map(piece).collect()
+    let pieces = StoredModel::decode(file).ok()?.pieces.into_iter().enumerate();
+    Some(
+        pieces.map(|(token, StoredPiece { text, score })| (text, Piece { token, score })).collect(),
+    )
 }
