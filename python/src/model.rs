@@ -17,6 +17,9 @@ use crate::work;
 /// Pictures that are decoded at a time.
 const ROUND: usize = 64;
 
+/// A picture's name with its line of JSON, or with the exception that says why it has none.
+type Outcome = (String, Option<String>, Option<PyErr>);
+
 #[pyclass(frozen)]
 pub struct Classifier(purr_models::Classifier);
 
@@ -52,12 +55,7 @@ impl Classifier {
         self.0.embedding_width()
     }
 
-    /// For each picture, its name with its line of JSON, or with the exception that says why it has none.
-    fn predict(
-        &self,
-        pictures: &Pictures,
-        listener: &Bound<PyAny>,
-    ) -> PyResult<Vec<(String, Option<String>, Option<PyErr>)>> {
+    fn predict(&self, pictures: &Pictures, listener: &Bound<PyAny>) -> PyResult<Vec<Outcome>> {
         work::run(listener, |observer| {
             let (pictures, mut lines) = (&pictures.0, Vec::new());
             purr_train::classify_all(&self.0, pictures, &observer.progress(), |index, answer| {

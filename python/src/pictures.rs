@@ -45,10 +45,11 @@ impl Pictures {
         })
     }
 
-    /// Whether a path is to be read as one picture. A missing or damaged one is, so that it is named.
+    /// Whether a path is to be read as one picture. A damaged one is, so that it is named.
     #[staticmethod]
     fn is_one(path: PathBuf) -> bool {
-        let is_named = || purr_pictures::has_picture_extension(&path) && !path.is_dir();
+        let is_named =
+            || purr_pictures::has_picture_extension(&path) && purr_pictures::files::is_file(&path);
         is_named() || purr_pictures::is_picture(&path)
     }
 }

@@ -117,7 +117,7 @@ fn full_batch_mnist_stays_within_the_largest_buffer() {
 #[test]
 fn running_out_of_memory_suggests_a_batch_size_and_gives_no_result() {
     let purr = with_pictures(100, 28);
-    purr.write("card.c", include_str!("../reference/small_card.c"));
+    purr.write("card.c", include_str!("small_card.c"));
     let mut compile = Command::new("cc");
     compile.args(["-shared", "-fPIC", "-o", "card.so", "card.c"]).current_dir(purr.path(""));
     ended_with(0, compile.output().unwrap());

@@ -1,6 +1,7 @@
 """These tests run in an environment that has the package installed, and from outside the checkout."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,9 @@ from PIL import Image
 import purrceptron
 
 BACKBONE = Path(__file__).resolve().parents[1] / "reference/tiny-siglip"
+
+# Ray reads these as it is imported. They keep it on loopback, and from reporting its use.
+os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0")
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +44,7 @@ def data(tmp_path_factory):
     for index in range(300):
         name, sizes = ["across", "down", "猫"][index % 3], random.integers(40, 90, 2)
         y, x = np.indices(sizes)
-        wave = np.sin([y, x, x + y][index % 3] / random.uniform(2, 4))[..., None]
+        wave = np.sin([y, x, x + y][index % 3] / random.uniform(1, 4))[..., None] / 2
         pixels = (128 + 60 * wave + random.uniform(-60, 60, (*sizes, 3))).astype(np.uint8)
         (folder / name).mkdir(exist_ok=True)
         Image.fromarray(pixels).save(folder / name / f"{index:03}.{'jpg' if index % 2 else 'png'}")

@@ -17,14 +17,13 @@ import purrceptron.ray
 @pytest.fixture(scope="module", autouse=True)
 def cluster(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         # The workers' cache is not the test's, as on machines of their own.
         patch.setenv("PURR_CACHE", str(tmp_path_factory.mktemp("workers")))
-        node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 200 << 20}
+        node = {"num_cpus": 1, "object_store_memory": 200 << 20}
         nodes = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
         nodes.add_node(**node)
         nodes.wait_for_nodes()
-        ray.init(address=nodes.address, _node_ip_address="127.0.0.1")
+        ray.init(address=nodes.address)
     yield
     ray.shutdown()
     nodes.shutdown()

@@ -74,9 +74,8 @@ fn is_folder(path: &Path) -> Result<bool> {
     files::is_folder(path).map_err(|cause| match cause.kind() {
         std::io::ErrorKind::NotFound => {
             let names: Vec<&String> = named_sets().iter().map(|set| &set.name).collect();
-            let problem =
-                format!("no such file or folder; give a path, or a named set: {}", some_of(&names));
-            Error::invalid(path.display(), problem)
+            let problem = format!("no such file or folder, nor a named set ({})", some_of(&names));
+            Error::io(path)(std::io::Error::new(cause.kind(), problem))
         }
         _ => Error::io(path)(cause),
     })

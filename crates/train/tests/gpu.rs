@@ -235,7 +235,7 @@ fn is_alone(name: &str) -> bool {
     }
     let folder = tempfile::tempdir().unwrap();
     let card = folder.path().join("card.so");
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/reference/small_card.c");
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/cli/small_card.c");
     assert!(
         Command::new("cc")
             .args(["-shared", "-fPIC", source, "-o"])

@@ -15,12 +15,13 @@ def predict(model: str, path: str, on_ray: bool = False) -> dict[str, object]:
         labels = [one.label for one in purrceptron.load(model).predict(path)]
         return {"seconds": perf_counter() - start, "labels": labels}
 
+    # These keep Ray on loopback, and from reporting its use.
+    os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_USAGE_STATS_ENABLED="0")
     import ray
 
     import purrceptron.ray
 
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    ray.init(include_dashboard=False, log_to_driver=False, _node_ip_address="127.0.0.1")
+    ray.init(include_dashboard=False, log_to_driver=False)
     start = perf_counter()
     rows = sorted(purrceptron.ray.predict(model, path).take_all(), key=lambda row: row["path"])
     return {"seconds": perf_counter() - start, "labels": [row["label"] for row in rows]}

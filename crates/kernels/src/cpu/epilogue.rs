@@ -20,18 +20,51 @@ pub struct CpuEpilogue<'a> {
     pub activation: Activation,
 }
 
+/// Compiles `$work` for each common activation, so that its loops have no choice left in them.
+macro_rules! specialized {
+    ($activation:expr, $fixed:ident => $work:expr) => {
+        specialized!($activation, $fixed => $work; None Relu HardSwish Gelu GeluTanh)
+    };
+    ($activation:expr, $fixed:ident => $work:expr; $($common:ident)*) => {
+        match $activation {
+            $(Activation::$common => { let $fixed = Activation::$common; $work })*
+            $fixed => $work,
+        }
+    };
+}
+
 impl CpuEpilogue<'_> {
+    /// Writes a `block` from its `sums`, which lie apart. It must have a scale and a bias.
+    #[inline(always)]
+    pub fn write_tile<S: Simd, const WIDTH: usize>(
+        &self,
+        simd: S,
+        sums: &[[f32; WIDTH]],
+        block: &mut Block,
+    ) {
+        let span = block.columns.clone();
+        let terms =
+            [self.scale, self.bias].map(|all| &all.expect("the caller gives both")[span.clone()]);
+        specialized!(self.activation, fixed => for (index, (row, sums)) in block.rows.clone().zip(sums).enumerate() {
+            let (target, shortcut) = (block.target.row(index), self.shortcut.map(|all| &all.row(row)[span.clone()]));
+            // A whole tile's loop has a length that the compiler knows.
+            if span.len() == WIDTH {
+                for at in (0..WIDTH / lanes(simd)).map(|vector| vector * lanes(simd)) {
+                    let span = at..at + lanes(simd);
+                    store(simd, finished(simd, fixed, terms, shortcut, sums, span.clone()), &mut target[span]);
+                }
+            } else {
+                for span in pieces(0..span.len(), lanes(simd)) {
+                    store(simd, finished(simd, self.activation, terms, shortcut, sums, span.clone()), &mut target[span]);
+                }
+            }
+        })
+    }
+
     pub fn apply(&self, block: &mut Block) {
         let has_terms = self.scale.is_some() || self.bias.is_some() || self.shortcut.is_some();
         if has_terms || self.activation != Activation::None {
-            // The common ones get a loop of their own, with no choice left in it.
-            vectorized!(simd => match self.activation {
-                Activation::None => self.apply_vectors(simd, Activation::None, block),
-                Activation::Relu => self.apply_vectors(simd, Activation::Relu, block),
-                Activation::HardSwish => self.apply_vectors(simd, Activation::HardSwish, block),
-                Activation::GeluTanh => self.apply_vectors(simd, Activation::GeluTanh, block),
-                other => self.apply_vectors(simd, other, block),
-            })
+            vectorized!(simd => specialized!(self.activation, fixed => self.apply_vectors(simd, fixed, block)))
         }
     }
 
@@ -66,30 +99,39 @@ impl CpuEpilogue<'_> {
             let terms = [&scales[..len], &biases[..len]];
             let whole = len - len % lanes(simd);
             for at in (0..whole / lanes(simd)).map(|vector| vector * lanes(simd)) {
-                apply_to_vector(simd, activation, terms, shortcut, target, at..at + lanes(simd));
+                let span = at..at + lanes(simd);
+                store(
+                    simd,
+                    finished(simd, activation, terms, shortcut, target, span.clone()),
+                    &mut target[span],
+                );
             }
             if whole < len {
-                apply_to_vector(simd, activation, terms, shortcut, target, whole..len);
+                store(
+                    simd,
+                    finished(simd, activation, terms, shortcut, target, whole..len),
+                    &mut target[whole..],
+                );
             }
         }
     }
 }
 
 #[inline(always)]
-fn apply_to_vector<S: Simd>(
+fn finished<S: Simd>(
     simd: S,
     activation: Activation,
     [scales, biases]: [&[f32]; 2],
     shortcut: Option<&[f32]>,
-    values: &mut [f32],
+    values: &[f32],
     span: Range<usize>,
-) {
+) -> Vector<S> {
     let (scale, bias) = (load(simd, &scales[span.clone()]), load(simd, &biases[span.clone()]));
     let mut x = load(simd, &values[span.clone()]).mul_add(scale, bias);
     if let Some(shortcut) = shortcut {
-        x += load(simd, &shortcut[span.clone()]);
+        x += load(simd, &shortcut[span]);
     }
-    store(simd, activate(simd, activation, x), &mut values[span]);
+    activate(simd, activation, x)
 }
 
 #[inline(always)]

@@ -33,6 +33,11 @@ impl Int8Weight {
         Self::of(PackedWeights::rounded(weights, inputs, group))
     }
 
+    /// For a convolution's `weights`, of `[outputs, size, size, channels]`.
+    pub fn rounded_filters(weights: &[f32], dims: [usize; 4], group: usize) -> Self {
+        Self::of(PackedWeights::rounded_filters(weights, weights.len() / dims[0], dims[3], group))
+    }
+
     fn of(packed: PackedWeights) -> Self {
         Self { packed: packed.into(), transposed: Arc::default() }
     }
@@ -206,7 +211,17 @@ mod tests {
                 case.weight([outputs, window.size, window.size, channels]).get(),
             );
             let values = Vec::from_iter(floats.to_data().iter());
-            let weight = Int8Weight::rounded(&values, values.len() / outputs, 384);
+            let weight = Int8Weight::rounded_filters(&values, floats.dims(), 384);
+            let errors =
+                (weight.to_tensor(&Device::flex()) - floats.clone().flatten(1, 3)).sum_dim(1);
+            let summed = errors
+                .into_data()
+                .iter::<f32>()
+                .zip(weight.scales())
+                .map(|(sum, scale)| sum.abs() / scale)
+                .fold(0.0, f32::max);
+            assert!(summed < 1.0, "a filter's errors add up to {summed} steps");
+
             let epilogue = case.epilogue(Geometry::new(dims, window).output_dims(outputs)).get();
             let found = int8_conv(input.clone(), &weight, window, epilogue.clone());
             let error = relative_error(found, conv(input.clone(), floats, window, epilogue));

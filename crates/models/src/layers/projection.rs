@@ -5,9 +5,9 @@ use burn::tensor::{Device, Tensor};
 use purr_kernels::{Epilogue, Int8Weight, int8_linear};
 
 use super::dense::with_bias;
-use super::roundable::{Roundable, parameter, rounded};
+use super::roundable::{Roundable, parameter};
 use super::{Adapter, Dense};
-use crate::{Init, Result};
+use crate::{Init, Result, read_values};
 
 #[derive(Module, Debug)]
 pub struct Projection {
@@ -73,7 +73,9 @@ impl Roundable for Projection {
 
     fn int8_weight(&self, group: usize) -> Result<Int8Weight> {
         match &self.inner {
-            Weights::Float(dense) => rounded(dense.weight.val(), group),
+            Weights::Float(dense) => {
+                Ok(Int8Weight::rounded(&read_values(dense.weight.val())?, self.dims()[1], group))
+            }
             Weights::Int8(dense) => Ok(dense.weight.clone()),
         }
     }

@@ -4,7 +4,7 @@ use burn::module::{Param, ParamId};
 use burn::tensor::{Device, Tensor};
 use purr_kernels::Int8Weight;
 
-use crate::{Result, read_values};
+use crate::Result;
 
 pub trait Roundable {
     /// `[outputs, inputs]`, where a convolution's inputs are those of a whole window.
@@ -17,11 +17,6 @@ pub trait Roundable {
 
     /// Makes its weight floats, which it then stays.
     fn widen(&mut self, device: &Device);
-}
-
-pub(super) fn rounded<const D: usize>(weight: Tensor<D>, group: usize) -> Result<Int8Weight> {
-    let inputs = weight.dims()[1..].iter().product();
-    Ok(Int8Weight::rounded(&read_values(weight)?, inputs, group))
 }
 
 pub(super) fn parameter<const D: usize>(weight: Tensor<D>) -> Param<Tensor<D>> {

@@ -5,8 +5,8 @@ use burn::tensor::{Device, Tensor};
 use purr_kernels::{Epilogue, Int8Weight, Window, conv, int8_conv};
 
 use super::RELU_GAIN;
-use super::roundable::{Roundable, parameter, rounded};
-use crate::{Init, Result};
+use super::roundable::{Roundable, parameter};
+use crate::{Init, Result, read_values};
 
 #[derive(Module, Debug)]
 pub struct RoundableConv {
@@ -44,7 +44,10 @@ impl Roundable for RoundableConv {
     }
 
     fn int8_weight(&self, group: usize) -> Result<Int8Weight> {
-        self.bytes.clone().map_or_else(|| rounded(self.floats(), group), Ok)
+        Ok(match &self.bytes {
+            Some(bytes) => bytes.clone(),
+            None => Int8Weight::rounded_filters(&read_values(self.floats())?, self.shape, group),
+        })
     }
 
     fn set_int8_weight(&mut self, weight: Int8Weight) {

@@ -71,9 +71,10 @@ fn activate(graph: &Graph, activation: Activation, x: &str) -> String {
     match activation {
         Activation::None => x.into(),
         Activation::Relu => graph.node("Relu", &[x]),
+        // With a slope of 1/6, OpenCV would take its product with anything at all for a hard-swish.
         Activation::HardSigmoid => {
-            let line = [Attribute::of_float("alpha", 1.0 / 6.0), Attribute::of_float("beta", 0.5)];
-            graph.node_with("HardSigmoid", &[x], line)
+            let line = [Attribute::of_float("alpha", 1.0), Attribute::of_float("beta", 0.5)];
+            graph.node_with("HardSigmoid", &[&graph.by("Mul", x, 1.0 / 6.0)], line)
         }
         Activation::HardSwish => graph.node("HardSwish", &[x]),
         Activation::Gelu => {

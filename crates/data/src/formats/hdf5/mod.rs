@@ -7,6 +7,10 @@ mod library;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
+// Cargo cannot leave a dependency out for a feature.
+#[cfg(feature = "libhdf5")]
+use hdf5_pure as _;
+
 use crate::array::{Array, Data, Numbers, check_text_memory};
 use crate::error::Parsed;
 use crate::limits;

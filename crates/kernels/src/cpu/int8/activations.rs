@@ -15,17 +15,15 @@ pub struct Activations {
     /// Padded to whole tiles and steps. What the padding holds meets zeros, or is never stored.
     bytes: Vec<u8>,
     pub dims: [usize; 2],
-    /// For each group of a row, `[scale, least]`: a byte stands for `least + scale * byte`.
+    /// For each group of each row, padding too, `[scale, least]`: a byte stands for `least + scale * byte`.
     ranges: Vec<[f32; 2]>,
-    /// The rows that follow each other with the same ranges.
-    rows_alike: usize,
-    groups: usize,
+    pub groups: usize,
 }
 
 impl Activations {
     /// With a range for each `group` of values in each row.
     pub fn of(input: Matrix, group: usize) -> Self {
-        let mut all = Self::unwritten(input.dims(), 1, group);
+        let mut all = Self::unwritten(input.dims(), group);
         let ranges = all.fill(|rows, bytes, row_len| {
             let mut ranges = Vec::with_capacity(rows.len() * row_len.div_ceil(group));
             vectorized!(simd => for (row, bytes) in rows.zip(bytes.chunks_mut(row_len)) {
@@ -37,13 +35,13 @@ impl Activations {
             });
             ranges
         });
-        Self { ranges: ranges.concat(), ..all }
+        Self { ranges: ranges.concat(), ..all }.in_whole_tiles()
     }
 
     /// The patch under each output pixel of a convolution. Patches overlap, so a whole picture has one range.
     pub fn of_patches(shape: Geometry, input: &[f32], group: usize) -> Self {
         let (layout, pixels) = (Padded::new(shape), shape.output_pixels());
-        let mut all = Self::unwritten([pixels, layout.patch_len()], pixels / shape.batch, group);
+        let mut all = Self::unwritten([pixels, layout.patch_len()], group);
         let mut padded = Vec::with_capacity(shape.batch * layout.picture_len + SHORT_RUN);
         for (index, picture) in input.chunks(shape.picture_len()).enumerate() {
             vectorized!(simd => {
@@ -52,17 +50,22 @@ impl Activations {
                 for (row, values) in picture.chunks(shape.width * shape.channels).enumerate() {
                     levels.round(values, &mut padded[layout.start_of_row(index * shape.height + row)..]);
                 }
-                all.ranges.extend(std::iter::repeat_n(levels.range(), all.groups));
+                all.ranges.extend(std::iter::repeat_n(levels.range(), pixels / shape.batch * all.groups));
             });
         }
         padded.extend([0; SHORT_RUN]);
         all.fill(|pixels, bytes, row_len| vectorized!(_ => gather(layout, &padded, pixels, bytes, row_len)));
-        all
+        all.in_whole_tiles()
     }
 
-    fn unwritten(dims @ [rows, columns]: [usize; 2], rows_alike: usize, group: usize) -> Self {
+    fn in_whole_tiles(mut self) -> Self {
+        self.ranges.resize(self.dims[0].next_multiple_of(ROWS) * self.groups, [0.0; 2]);
+        self
+    }
+
+    fn unwritten(dims @ [rows, columns]: [usize; 2], group: usize) -> Self {
         let bytes = arbitrary(rows.next_multiple_of(ROWS) * columns.next_multiple_of(STEP));
-        Self { bytes, dims, ranges: Vec::new(), rows_alike, groups: columns.div_ceil(group) }
+        Self { bytes, dims, ranges: Vec::new(), groups: columns.div_ceil(group) }
     }
 
     /// Has each thread `write` its rows, given their bytes and the length of one.
@@ -83,6 +86,7 @@ impl Activations {
     }
 
     /// These `depths` of [`ROWS`] rows.
+    #[inline(always)]
     pub fn tile(&self, first_row: usize, depths: Range<usize>) -> Matrix<'_, u8> {
         Matrix::strided(
             &self.bytes[first_row * self.row_len() + depths.start..],
@@ -91,12 +95,10 @@ impl Activations {
         )
     }
 
-    /// Those of every group, for each row of a tile.
-    pub fn ranges(&self, first_row: usize) -> [&[[f32; 2]]; ROWS] {
-        std::array::from_fn(|row| {
-            let row = (first_row + row).min(self.dims[0] - 1);
-            &self.ranges[row / self.rows_alike * self.groups..][..self.groups]
-        })
+    /// Those of every group, row after row of a tile.
+    #[inline(always)]
+    pub fn ranges(&self, first_row: usize) -> &[[f32; 2]] {
+        &self.ranges[first_row * self.groups..][..ROWS * self.groups]
     }
 }
 

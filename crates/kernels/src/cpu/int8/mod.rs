@@ -14,11 +14,11 @@ mod x86;
 
 pub use self::activations::Activations;
 pub use self::tile::is_supported;
-use self::tile::{PANEL, ROWS, Sums, multiply_tile};
+use self::tile::{PANEL, ROWS, multiply_tile};
 pub use self::weights::PackedWeights;
 use super::epilogue::CpuEpilogue;
 use super::matrix::{Block, MatrixMut};
-use super::memory::{LINE, Scratch, arbitrary, prefetch};
+use super::memory::{LINE, arbitrary, prefetch};
 use super::simd::*;
 use super::threads::{even_ranges, in_parallel, pieces, shares_for};
 
@@ -44,76 +44,67 @@ pub fn product(
     let column_ranges: Vec<_> = even_ranges(outputs, threads, PANEL).collect();
     let mut result = arbitrary(rows * outputs);
     let blocks = MatrixMut::new(&mut result, outputs).into_blocks(&row_ranges, &column_ranges);
-    in_parallel(blocks, |mut block| {
-        let mut tile = Tile {
-            activations,
-            weights,
-            integers: [[0; PANEL]; ROWS],
-            floats: Scratch::new(ROWS * PANEL),
-        };
-        let (top, left, turns) =
-            (block.rows.start, block.columns.start, block.rows.len().div_ceil(ROWS));
-        for columns in pieces(block.columns.clone(), PANEL) {
-            for (turn, rows) in pieces(block.rows.clone(), ROWS).enumerate() {
-                let mut target = block.target.block(
-                    rows.start - top..rows.end - top,
-                    columns.start - left..columns.end - left,
-                );
-                // The CPU does not foresee a walk down columns. These arrive while it multiplies.
-                for (index, row) in rows.clone().enumerate() {
-                    prefetch_all(target.row(index));
-                    epilogue
-                        .shortcut
-                        .iter()
-                        .for_each(|all| prefetch_all(&all.row(row)[columns.clone()]));
-                }
-                tile.sum(rows.start, columns.start / PANEL, [turn, turns]);
-
-                let floats = MatrixMut::strided(&mut tile.floats, target.dims(), PANEL);
-                epilogue.apply(&mut Block {
-                    rows: rows.clone(),
-                    columns: columns.clone(),
-                    target: floats,
-                });
-                for (index, floats) in tile.floats.chunks(PANEL).take(rows.len()).enumerate() {
-                    target.row(index).copy_from_slice(&floats[..columns.len()]);
-                }
-            }
-        }
-    });
+    in_parallel(
+        blocks,
+        |mut block| vectorized!(simd => multiply_block(simd, activations, weights, epilogue, &mut block)),
+    );
     result
 }
 
-/// One thread's sums, for one tile after another.
-struct Tile<'a> {
-    activations: &'a Activations,
-    weights: &'a PackedWeights,
-    integers: Sums,
-    floats: Scratch,
-}
+/// A tile's sums, so placed that no vector straddles two cache lines.
+#[repr(align(64))]
+struct Aligned<T>([[T; PANEL]; ROWS]);
 
-impl Tile<'_> {
-    /// Fills `floats`. This tile is the `turn`th of so many `turns` that use its panel of weights.
-    fn sum(&mut self, first_row: usize, panel: usize, [turn, turns]: [usize; 2]) {
-        let Self { activations, weights, integers, floats } = self;
-        let ranges = activations.ranges(first_row);
-        for (group, depths) in pieces(0..weights.padded_inputs(), weights.group).enumerate() {
-            let (left, right) =
-                (activations.tile(first_row, depths.clone()), weights.panel(panel, depths));
-            // Each tile asks for its share of the next panel, which is then in cache when its turn comes.
-            let ahead = weights.panel_len() + right.len() * turn / turns;
-            multiply_tile(left, right, right.as_ptr().wrapping_add(ahead), integers);
-
-            let (ranges, weight_sums) =
-                (ranges.map(|of_row| of_row[group]), weights.sums(panel, group));
-            let rows = floats.as_chunks_mut::<PANEL>().0.iter_mut().zip(&*integers).zip(ranges);
-            vectorized!(simd => for ((floats, integers), [scale, least]) in rows {
-                for at in (0..PANEL / lanes(simd)).map(|vector| vector * lanes(simd)) {
-                    let before = if group == 0 { splat(simd, 0.0) } else { load(simd, &floats[at..]) };
-                    let of_zeros = load(simd, &weight_sums[at..]).mul_add(least, before);
-                    store(simd, load_integers(simd, &integers[at..]).mul_add(scale, of_zeros), &mut floats[at..]);
+#[inline(always)]
+fn multiply_block<S: Simd>(
+    simd: S,
+    activations: &Activations,
+    weights: &PackedWeights,
+    epilogue: CpuEpilogue,
+    block: &mut Block,
+) {
+    let (mut integers, mut floats) = (Aligned([[0; PANEL]; ROWS]), Aligned([[0.0; PANEL]; ROWS]));
+    let (top, left) = (block.rows.start, block.columns.start);
+    // Each tile asks for its share of the next panel, which is then in cache when its turn comes.
+    let share = (weights.group * PANEL).div_ceil(block.rows.len().div_ceil(ROWS));
+    for columns in pieces(block.columns.clone(), PANEL) {
+        let (panel, weight_sums) = (columns.start / PANEL, weights.sums(columns.start / PANEL));
+        for (turn, rows) in pieces(block.rows.clone(), ROWS).enumerate() {
+            let mut target = block
+                .target
+                .block(rows.start - top..rows.end - top, columns.start - left..columns.end - left);
+            // The CPU does not foresee a walk down columns. These arrive while it multiplies.
+            for (index, row) in rows.clone().enumerate() {
+                prefetch_all(target.row(index));
+                if let Some(shortcut) = epilogue.shortcut {
+                    prefetch_all(&shortcut.row(row)[columns.clone()]);
                 }
-            });
+            }
+
+            let ranges = activations.ranges(rows.start);
+            for (group, weight_sums) in weight_sums.iter().enumerate() {
+                let start = group * weights.group;
+                let depths = start..weights.padded_inputs().min(start + weights.group);
+                let right = weights.panel(panel, depths.clone());
+                let ahead = right.as_ptr().wrapping_add(weights.panel_len() + share * turn);
+                multiply_tile(activations.tile(rows.start, depths), right, ahead, &mut integers.0);
+
+                for (row, (floats, integers)) in floats.0.iter_mut().zip(&integers.0).enumerate() {
+                    let [scale, least] = ranges[row * activations.groups + group];
+                    for at in (0..PANEL / lanes(simd)).map(|vector| vector * lanes(simd)) {
+                        let before =
+                            if group == 0 { splat(simd, 0.0) } else { load(simd, &floats[at..]) };
+                        let of_zeros = load(simd, &weight_sums[at..]).mul_add(least, before);
+                        let sum = load_integers(simd, &integers[at..]).mul_add(scale, of_zeros);
+                        store(simd, sum, &mut floats[at..]);
+                    }
+                }
+            }
+            epilogue.write_tile(
+                simd,
+                &floats.0,
+                &mut Block { rows, columns: columns.clone(), target },
+            );
         }
     }
 }

@@ -26,6 +26,33 @@ pub struct PackedWeights {
 impl PackedWeights {
     /// Rounds `weights`, which have one output a row.
     pub fn rounded(weights: &[f32], inputs: usize, group: usize) -> Self {
+        Self::rounded_by(weights, inputs, group, |row, inverse, bytes| {
+            for (byte, weight) in bytes.iter_mut().zip(row) {
+                *byte = nearest_byte(weight * inverse) as i8;
+            }
+        })
+    }
+
+    /// The same for a convolution's, whose rows have so many `channels` for each tap. Neighbouring
+    /// pixels are alike, so rounding errors would add up. Each is passed on to the next tap instead.
+    pub fn rounded_filters(weights: &[f32], inputs: usize, channels: usize, group: usize) -> Self {
+        Self::rounded_by(weights, inputs, group, |row, inverse, bytes| {
+            let mut error = 0.0;
+            for at in (0..channels).flat_map(|channel| (channel..inputs).step_by(channels)) {
+                let wanted = row[at] * inverse + error;
+                bytes[at] = nearest_byte(wanted.clamp(-127.0, 127.0)) as i8;
+                error = wanted - f32::from(bytes[at]);
+            }
+        })
+    }
+
+    /// `round` gets a row, one over its scale, and its bytes to write.
+    fn rounded_by(
+        weights: &[f32],
+        inputs: usize,
+        group: usize,
+        round: impl Fn(&[f32], f32, &mut [i8]) + Sync,
+    ) -> Self {
         let mut bytes = vec![0; weights.len()];
         let round_row = |(bytes, row): (&mut [i8], &[f32])| {
             // The bits of positive floats are in their order, and integers compare in vectors.
@@ -33,9 +60,7 @@ impl PackedWeights {
                 row.iter().fold(0, |largest, weight| weight.abs().to_bits().max(largest)),
             );
             let scale = largest.max(1e-30) / 127.0;
-            for (byte, weight) in bytes.iter_mut().zip(row) {
-                *byte = nearest_byte(weight * scale.recip()) as i8;
-            }
+            round(row, scale.recip(), bytes);
             scale
         };
         let scales =
@@ -96,13 +121,16 @@ impl PackedWeights {
         self.padded_inputs() * PANEL
     }
 
+    #[inline(always)]
     pub(super) fn panel(&self, panel: usize, depths: Range<usize>) -> &[i8] {
         let all: &[i8] = bytemuck::cast_slice(&self.steps);
         &all[panel * self.panel_len()..][depths.start * PANEL..depths.end * PANEL]
     }
 
-    pub(super) fn sums(&self, panel: usize, group: usize) -> &[f32; PANEL] {
-        &self.sums[panel * self.padded_inputs().div_ceil(self.group) + group]
+    /// One row for each group.
+    pub(super) fn sums(&self, panel: usize) -> &[[f32; PANEL]] {
+        let groups = self.padded_inputs().div_ceil(self.group);
+        &self.sums[panel * groups..][..groups]
     }
 }
 
