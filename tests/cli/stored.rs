@@ -164,3 +164,31 @@ fn change_header_at_random(version: &str) {
     }
     assert!(refused > 1000, "{refused}");
 }
+
+#[test]
+fn a_recipe_of_version_2_keeps_its_rounding() {
+    let purr = Sandbox::new();
+    purr.picture_folder("data", &["a", "b"], 4, 32);
+    for (version, precision, group, bf16) in [(2, "int8-v2", 768, false), (3, "int8", 384, true)] {
+        let model = fixture("../reference/tiny-siglip").display().to_string();
+        purr.write(
+            "r.toml",
+            format!(
+                "format_version = {version}\nmodel = {model:?}\nprecision = 'int8'\nhead = 'ridge'"
+            ),
+        );
+        purr.ok(&format!("train data --recipe r.toml --picture-size 32 --out run-{version}"));
+        assert_mentions(
+            &purr.text(&format!("run-{version}/recipe.toml")),
+            &[&format!("precision = \"{precision}\"")],
+        );
+        let model = purr_models::Classifier::load(purr.path(&format!("run-{version}"))).unwrap();
+        let config = model.backbone_config().unwrap();
+        assert_eq!((config.int8, config.group_size, config.bf16), (true, group, bf16));
+    }
+    let stored = purr_models::Classifier::load(fixture("v2/finished")).unwrap();
+    assert_eq!(
+        stored.backbone_config().map(|config| (config.group_size, config.bf16)),
+        Some((768, false))
+    );
+}

@@ -1,4 +1,4 @@
-"""These tests run in an environment that has the package installed, and from outside the checkout."""
+"""These tests run from outside the checkout, in an environment that has the package."""
 
 import json
 import os

@@ -31,7 +31,7 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture
 def nodes_after_a_death(monkeypatch, tmp_path):
-    """The first worker to finish a block is killed before it answers. Gives the nodes that worked."""
+    """The first worker to finish a block dies before it answers. Counts the nodes that worked."""
 
     def mortal(worker):
         class Mortal(worker):

@@ -10,6 +10,7 @@
 #![allow(unsafe_code)]
 
 mod allocator;
+mod autocast;
 mod bridge;
 mod cpu;
 mod devices;
@@ -24,6 +25,7 @@ mod testing;
 pub mod trace;
 
 pub use allocator::ReportingAllocator;
+pub use autocast::autocast;
 pub use cpu::gram::byte_gram;
 pub use cpu::threads::with_threads_awake;
 pub use devices::{is_gpu, is_tuned, largest_tensor, snapshot};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use burn::module::Module;
 use burn::tensor::activation::{sigmoid, softmax};
 use burn::tensor::{Device, Tensor};
-use purr_kernels::{is_gpu, is_tuned, runs_int8};
+use purr_kernels::{autocast, is_gpu, is_tuned, runs_int8};
 use rayon::prelude::*;
 
 use crate::{Batch, Result, read_all};
@@ -75,6 +75,8 @@ pub fn forward_in_batches(
     forward: impl Fn(Range<usize>) -> Tensor<2> + Sync,
 ) -> Result<Vec<f32>> {
     let batches = in_batches(count, size);
+    // A thread may take up a batch while it waits inside another model's.
+    let forward = |rows| autocast(false, || forward(rows));
     let results = match is_tuned(device) && count > size {
         true => batches.collect::<Vec<_>>().into_par_iter().with_max_len(1).map(&forward).collect(),
         false => batches.map(forward).collect(),

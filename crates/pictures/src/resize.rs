@@ -1,7 +1,7 @@
 //! Resampling a picture.
 
-use fast_image_resize::images::{Image, ImageRef};
-use fast_image_resize::{FilterType, ResizeAlg, ResizeOptions, Resizer};
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::{FilterType, PixelTrait, ResizeAlg, ResizeOptions, Resizer};
 
 use crate::Shape;
 use crate::flaw::{Flaw, Parsed};
@@ -17,30 +17,30 @@ pub(crate) fn resize<T: Sample>(
     turn: &mut Turn,
 ) -> Parsed<Vec<T>> {
     turn.make_room(working_bytes::<T>(width, height, to), "resizing it")?;
-    let pixel = T::GREY_AND_COLOUR[usize::from(picture.shape.channels == 3)];
     let options = ResizeOptions::new()
         .resize_alg(ResizeAlg::Convolution(filter))
         .crop(left, top, width, height);
     let mut resized = vec![T::default(); to.len()];
-    let mut run = || -> Result<(), Box<dyn std::error::Error>> {
-        let source = ImageRef::new(
-            picture.shape.width.try_into()?,
-            picture.shape.height.try_into()?,
-            bytemuck::cast_slice(picture.values),
-            pixel,
-        )?;
-        let mut target = Image::from_slice_u8(
-            to.width.try_into()?,
-            to.height.try_into()?,
-            bytemuck::cast_slice_mut(&mut resized),
-            pixel,
-        )?;
-        Ok(Resizer::new().resize(&source, &mut target, &options)?)
-    };
-    run().map_err(|error| {
+    let run =
+        if picture.shape.channels == 3 { resize_as::<T::Colour> } else { resize_as::<T::Grey> };
+    let (source, target) =
+        (bytemuck::cast_slice(picture.values), bytemuck::cast_slice_mut(&mut resized));
+    run((source, picture.shape), (target, to), &options).map_err(|error| {
         Flaw(format!("cannot be resized from {} to {to} ({error})", picture.shape))
     })?;
     Ok(resized)
+}
+
+/// The resizer's untyped call would have it compiled for every kind of pixel that it knows.
+fn resize_as<P: PixelTrait>(
+    (source, from): (&[u8], Shape),
+    (target, to): (&mut [u8], Shape),
+    options: &ResizeOptions,
+) -> Result<(), Box<dyn std::error::Error>> {
+    let source =
+        TypedImageRef::<P>::from_buffer(from.width.try_into()?, from.height.try_into()?, source)?;
+    let mut target = TypedImage::from_buffer(to.width.try_into()?, to.height.try_into()?, target)?;
+    Ok(Resizer::new().resize_typed(&source, &mut target, options)?)
 }
 
 /// What the resizer allocates. For a long thin picture, that is far more than the picture itself.

@@ -3,21 +3,23 @@
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use fast_image_resize::PixelType;
+use fast_image_resize::{PixelTrait, pixels};
 
 use crate::{Shape, Values};
 
 /// A type that pixel values are kept in.
 pub trait Sample: Pod + Default + Into<f32> + Send + Sync {
-    /// The resizer's names for grey and colour pixels of this type.
-    const GREY_AND_COLOUR: [PixelType; 2];
+    /// The resizer's pixels of this type.
+    type Grey: PixelTrait;
+    type Colour: PixelTrait;
 
     fn nearest(value: f32) -> Self;
     fn values(samples: Vec<Self>) -> Values;
 }
 
 impl Sample for u8 {
-    const GREY_AND_COLOUR: [PixelType; 2] = [PixelType::U8, PixelType::U8x3];
+    type Grey = pixels::U8;
+    type Colour = pixels::U8x3;
 
     fn nearest(value: f32) -> Self {
         (value + 0.5) as u8
@@ -29,7 +31,8 @@ impl Sample for u8 {
 }
 
 impl Sample for f32 {
-    const GREY_AND_COLOUR: [PixelType; 2] = [PixelType::F32, PixelType::F32x3];
+    type Grey = pixels::F32;
+    type Colour = pixels::F32x3;
 
     fn nearest(value: f32) -> Self {
         value

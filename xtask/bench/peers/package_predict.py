@@ -1,4 +1,4 @@
-"""Predicts a folder through purr's own Python package, in this process or on a local Ray cluster."""
+"""Predicts a folder through purr's own Python package, in this process or on Ray."""
 
 import os
 from time import perf_counter

@@ -2,7 +2,19 @@
 
 from collections.abc import Callable
 
-from bench.rows import accuracy, backbones, elsewhere, gpu, linear, networks, readers, scale, studio, suite, trust
+from bench.rows import (
+    accuracy,
+    backbones,
+    elsewhere,
+    gpu,
+    linear,
+    networks,
+    readers,
+    scale,
+    studio,
+    suite,
+    trust,
+)
 from bench.table import Line
 from bench.trial import Trial
 

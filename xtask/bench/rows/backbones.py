@@ -165,9 +165,6 @@ ROWS: dict[str, Callable[[Trial], Line]] = {
     "features-resnet18": lambda trial: features(trial, "resnet18", *OVER_OPENVINO),
     "features-convnext": lambda trial: features(trial, "convnext", Speedup(1.5)),
     "features-mobilenetv3": lambda trial: features(trial, "mobilenetv3", Speedup(1.5)),
-    **{
-        f"avx2-{name}": partial(features_in_avx2, backbone=name)
-        for name in FLOPS
-    },
+    **{f"avx2-{name}": partial(features_in_avx2, backbone=name) for name in FLOPS},
     **{f"predict-{name}": partial(predict, backbone=name) for name in ("siglip2", "mobilenetv3")},
 }

@@ -23,7 +23,10 @@ WITHIN = 1.1
 
 def onnx_speed(trial: Trial, backbone: str) -> Line:
     ours = export(train_head(trial, backbone, "--precision", "f32").results["model file"])
-    files, theirs = list_classes(inputs.backbone_pictures())[0], graphs_of(backbone) / "backbone.onnx"
+    files, theirs = (
+        list_classes(inputs.backbone_pictures())[0],
+        graphs_of(backbone) / "backbone.onnx",
+    )
     some = files[: 8 if backbone == "siglip2" else 24]
     times = peer("onnx_pair", whole=True, ours=ours, theirs=theirs, files=some).results
     line = Line(duration(times["ours"]), f"PyTorch's export {duration(times['theirs'])}")

@@ -125,9 +125,7 @@ STEPS: Rows = {
         trial, "cat", "--recipe cat-4-layer --span=false", 500, 2
     ),
     "step-mnist-cnn": lambda trial: step(trial, "mnist", adam("mnist-cnn"), 30, 2),
-    "step-residual": lambda trial: step(
-        trial, inputs.clothes(32, 3, 2048), adam(RESIDUAL), 16, 2
-    ),
+    "step-residual": lambda trial: step(trial, inputs.clothes(32, 3, 2048), adam(RESIDUAL), 16, 2),
 }
 UNTUNED: Rows = {
     "step-wide-mlp": lambda trial: step(

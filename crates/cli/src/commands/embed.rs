@@ -26,7 +26,7 @@ pub struct Embed {
     #[arg(long, value_name = "SPEC")]
     model: Option<Architecture>,
     /// Of the backbone [default: int8, where it has that]
-    #[arg(long, value_name = "int8|f32")]
+    #[arg(long, value_name = "int8|bf16|f32")]
     precision: Option<Precision>,
 }
 

@@ -12,6 +12,8 @@ pub struct Matrix<'a, T = f32> {
     row_stride: usize,
     column_stride: usize,
     pub scale: f32,
+    /// Whether a product with this may round both factors to bf16.
+    pub allows_bf16: bool,
 }
 
 impl<'a, T: Copy> Matrix<'a, T> {
@@ -24,12 +26,17 @@ impl<'a, T: Copy> Matrix<'a, T> {
     #[inline(always)]
     pub fn strided(values: &'a [T], [rows, columns]: [usize; 2], row_stride: usize) -> Self {
         assert!(rows == 0 || (rows - 1) * row_stride + columns <= values.len());
-        Self { values, rows, columns, row_stride, column_stride: 1, scale: 1.0 }
+        Self { values, rows, columns, row_stride, column_stride: 1, scale: 1.0, allows_bf16: false }
     }
 
     #[inline(always)]
     pub fn scaled(self, scale: f32) -> Self {
         Self { scale, ..self }
+    }
+
+    #[inline(always)]
+    pub fn allowing_bf16(self, allows_bf16: bool) -> Self {
+        Self { allows_bf16, ..self }
     }
 
     #[inline(always)]
@@ -94,6 +101,17 @@ impl<'a, T: Copy> Matrix<'a, T> {
     #[inline(always)]
     pub fn start(&self) -> *const T {
         self.values.as_ptr()
+    }
+}
+
+impl<'a, T: bytemuck::Pod> Matrix<'a, T> {
+    #[cfg(target_arch = "x86_64")]
+    /// Itself, if it holds floats.
+    #[inline(always)]
+    pub fn as_floats(self) -> Option<Matrix<'a>> {
+        let Self { values, rows, columns, row_stride, column_stride, scale, allows_bf16 } = self;
+        let values = (size_of::<T>() == size_of::<f32>()).then(|| bytemuck::cast_slice(values))?;
+        Some(Matrix { values, rows, columns, row_stride, column_stride, scale, allows_bf16 })
     }
 }
 

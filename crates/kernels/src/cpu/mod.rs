@@ -1,5 +1,7 @@
 //! The kernels themselves: slices in, slices out, and no Burn.
 
+#[cfg(target_arch = "x86_64")]
+pub mod bf16;
 pub mod columns;
 pub mod depthwise;
 pub mod dot;

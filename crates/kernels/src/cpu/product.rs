@@ -2,10 +2,12 @@
 //!
 //! A small tile of the result stays in registers while the kernel walks the shared dimension (the
 //! depth): each step loads a few vectors of the right matrix and multiplies them by single values
-//! of the left one. The right matrix may hold bytes.
+//! of the left one. The right matrix may hold bytes, or both may hold pairs of bf16.
 
 use std::ops::Range;
 
+#[cfg(target_arch = "x86_64")]
+use super::bf16;
 use super::matrix::{Block, Matrix, MatrixMut};
 use super::memory::{LINE, Scratch, arbitrary, prefetch};
 use super::pack::pack;
@@ -118,11 +120,26 @@ pub fn deep_product<T: Number>(left: Matrix, right: Matrix<T>) -> Vec<f32> {
 pub fn multiply<T: Number>(left: Matrix, right: Matrix<T>, result: &mut MatrixMut, write: Write) {
     let ([rows, depth], [right_rows, columns]) = (left.dims(), right.dims());
     assert!(depth == right_rows && result.dims() == [rows, columns]);
-    vectorized!(simd => multiply_by_panels(simd, left, right, result, write))
+    // A shallow product is bound by writing its result.
+    #[cfg(target_arch = "x86_64")]
+    if (left.allows_bf16 || right.allows_bf16)
+        && depth >= 3 * LINE
+        && bf16::is_supported()
+        && let Some((right, simd)) = right.as_floats().zip(LEVEL.as_avx512())
+    {
+        let scale = left.scale * right.scale;
+        let [left, right] = [left, right.transposed()].map(bf16::Pairs::of);
+        let (left, right) = (left.matrix().scaled(scale), right.matrix().transposed());
+        return simd.vectorize(
+            #[inline(always)]
+            || multiply_by_panels::<_, _, true>(simd, left, right, result, write),
+        );
+    }
+    vectorized!(simd => multiply_by_panels::<_, _, false>(simd, left, right, result, write))
 }
 
 #[inline(always)]
-fn multiply_by_panels<S: Simd, T: Number>(
+fn multiply_by_panels<S: Simd, T: Number, const BF16: bool>(
     simd: S,
     left: Matrix,
     right: Matrix<T>,
@@ -150,12 +167,18 @@ fn multiply_by_panels<S: Simd, T: Number>(
             let mut result = result.block(0..rows, columns.clone());
             let padded = columns.len().next_multiple_of(lanes(simd));
             if padded == columns.len() && (read_once || is_packed) {
-                multiply_panel(simd, left, panel, &mut result, write);
+                multiply_panel::<S, _, BF16>(simd, left, panel, &mut result, write);
             } else {
                 let scratch = scratch.get_or_insert_with(|| Scratch::new(pass_depth * width));
                 let packed = &mut scratch[..depths.len() * padded];
                 pack(panel, MatrixMut::new(packed, padded));
-                multiply_panel(simd, left, Matrix::new(packed, padded), &mut result, write);
+                multiply_panel::<S, _, BF16>(
+                    simd,
+                    left,
+                    Matrix::new(packed, padded),
+                    &mut result,
+                    write,
+                );
             }
         }
     }
@@ -163,7 +186,7 @@ fn multiply_by_panels<S: Simd, T: Number>(
 
 /// `panel` is one to four whole vectors wide.
 #[inline(always)]
-fn multiply_panel<S: Simd, T: Number>(
+fn multiply_panel<S: Simd, T: Number, const BF16: bool>(
     simd: S,
     left: Matrix,
     panel: Matrix<T>,
@@ -179,7 +202,7 @@ fn multiply_panel<S: Simd, T: Number>(
     macro_rules! tiles {
         ($rows:expr, $height:expr, $vectors:literal, [$($heights:literal)*]) => {
             match $height {
-                $($heights => tiles::<S, T, $heights, $vectors>(simd, left, panel, $rows, result, write),)*
+                $($heights => tiles::<S, T, BF16, $heights, $vectors>(simd, left, panel, $rows, result, write),)*
                 _ => unreachable!("no tile has this height"),
             }
         };
@@ -203,7 +226,7 @@ fn multiply_panel<S: Simd, T: Number>(
 // Out of line, so that each shape has the registers to itself.
 #[inline(never)]
 #[allow(clippy::needless_range_loop)]
-fn tiles<S: Simd, T: Number, const ROWS: usize, const VECTORS: usize>(
+fn tiles<S: Simd, T: Number, const BF16: bool, const ROWS: usize, const VECTORS: usize>(
     simd: S,
     left: Matrix,
     panel: Matrix<T>,
@@ -236,7 +259,7 @@ fn tiles<S: Simd, T: Number, const ROWS: usize, const VECTORS: usize>(
                         // SAFETY: `factors` is at one of the `depth` columns of `ROWS` checked rows.
                         let factor = splat(simd, unsafe { *factors.add(r * left_row) });
                         for v in 0..VECTORS {
-                            sums[r][v] = factor.mul_add(vectors[v], sums[r][v]);
+                            sums[r][v] = add_product::<S, BF16>(factor, vectors[v], sums[r][v]);
                         }
                     }
                     if size_of::<T>() == 1 {
@@ -250,6 +273,20 @@ fn tiles<S: Simd, T: Number, const ROWS: usize, const VECTORS: usize>(
             }
         },
     )
+}
+
+#[inline(always)]
+fn add_product<S: Simd, const BF16: bool>(
+    left: Vector<S>,
+    right: Vector<S>,
+    sum: Vector<S>,
+) -> Vector<S> {
+    #[cfg(target_arch = "x86_64")]
+    if BF16 {
+        // SAFETY: `multiply` asks for bf16 only with AVX-512, on a CPU that has it.
+        return unsafe { bf16::dot::<S>(left, right, sum) };
+    }
+    left.mul_add(right, sum)
 }
 
 #[inline(always)]

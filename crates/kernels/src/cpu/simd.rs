@@ -61,7 +61,7 @@ pub fn splat<S: Simd>(simd: S, value: f32) -> Vector<S> {
 }
 
 /// A number that widens to `f32` as it is loaded.
-pub trait Number: Copy + Send + Sync + Into<f32> {
+pub trait Number: bytemuck::Pod + Send + Sync + Into<f32> {
     /// Loads exactly one vector's worth.
     fn load_whole<S: Simd>(simd: S, values: &[Self]) -> Vector<S>;
 

@@ -10,7 +10,7 @@ use crate::cpu::memory::{LINE, Scratch, arbitrary};
 use crate::cpu::product::{Write::Replace, multiply};
 use crate::cpu::simd::*;
 use crate::cpu::threads::{in_parallel, pieces};
-use crate::is_tuned;
+use crate::{autocast, is_tuned};
 
 /// Scaled dot-product attention. Queries, keys and values are `[batch, tokens, width]`, though the
 /// queries may be fewer, and each head takes an equal part of the width.
@@ -30,8 +30,12 @@ pub fn attention(inputs: [Tensor<3>; 3], heads: usize) -> Tensor<3> {
         return plain(inputs, heads);
     }
     let parents = inputs.each_ref().map(Parent::of);
-    let all =
-        Heads { inputs: inputs.map(Array::take), heads, sizes: [batch, queries, tokens, width] };
+    let all = Heads {
+        inputs: inputs.map(Array::take),
+        heads,
+        sizes: [batch, queries, tokens, width],
+        in_bf16: autocast::is_on(),
+    };
     register(all.forward(), parents, move |gradient, _| all.backward(&gradient).map(Some))
 }
 
@@ -41,6 +45,7 @@ struct Heads {
     heads: usize,
     /// The batch, the queries, the tokens and the width.
     sizes: [usize; 4],
+    in_bf16: bool,
 }
 
 impl Heads {
@@ -122,7 +127,9 @@ impl Heads {
         let [batch, .., width] = self.sizes;
         let [rows, columns] = [tensor.values().len() / width / batch, width / self.heads];
         let [top, left] = [task / self.heads * rows, task % self.heads * columns];
-        Matrix::new(tensor.values(), width).block(top..top + rows, left..left + columns)
+        Matrix::new(tensor.values(), width)
+            .block(top..top + rows, left..left + columns)
+            .allowing_bf16(self.in_bf16)
     }
 }
 

@@ -116,7 +116,7 @@ impl CpuSum for Full {
                     weight.then(|| winograd::weight_gradient(shape, pictures, gradient, outputs)),
                 )
             } else {
-                let gradient = Matrix::new(gradient, outputs);
+                let gradient = Matrix::new(gradient, outputs).allowing_bf16(weights.allows_bf16);
                 (
                     input.then(|| patches::input_gradient(shape, weights, gradient)),
                     weight.then(|| patches::weight_gradient(shape, pictures, gradient)),

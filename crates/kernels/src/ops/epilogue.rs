@@ -3,6 +3,7 @@
 use burn::tensor::Tensor;
 
 use crate::Activation;
+use crate::autocast;
 use crate::bridge::{Array, Parent, Storage, register};
 use crate::cpu::epilogue::{CpuEpilogue, bias_backward, relu_backward};
 use crate::cpu::matrix::Matrix;
@@ -139,14 +140,15 @@ impl<const D: usize> Epilogue<D> {
         let weights = K::Values::of(&weight);
         let output = kernel.forward(&weights, &self.args());
         let rectified = (self.activation == Activation::Relu).then(|| output.clone());
-        let parents = [input, Parent::of(&weight), bias, shortcut];
+        let (parents, in_bf16) = ([input, Parent::of(&weight), bias, shortcut], autocast::is_on());
         left_over.apply_tuned(register(
             output,
             parents,
             move |mut gradient, [input, weight, bias, shortcut]| {
                 let of_bias =
                     (bias || rectified.is_some()).then(|| gradient.of_bias(rectified.as_ref()));
-                let [of_input, of_weight] = kernel.backward(&weights, &gradient, [input, weight]);
+                let [of_input, of_weight] =
+                    autocast(in_bf16, || kernel.backward(&weights, &gradient, [input, weight]));
                 [of_input, of_weight, of_bias, shortcut.then_some(gradient)]
             },
         ))
@@ -193,6 +195,7 @@ impl Gradient for Array {
 
 fn one_output_a_row(weights: &Array) -> Matrix<'_> {
     Matrix::new(weights.values(), weights.values().len() / weights.shape()[0])
+        .allowing_bf16(autocast::is_on())
 }
 
 pub(crate) fn assert_one_a_column<const N: usize>(

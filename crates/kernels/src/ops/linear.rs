@@ -185,7 +185,7 @@ impl CpuSum for FloatRows {
         [input, weight]: [bool; 2],
     ) -> (Option<Array>, Option<Vec<f32>>) {
         let [outputs, features] = weights.dims();
-        let gradient = Matrix::new(gradient, outputs);
+        let gradient = Matrix::new(gradient, outputs).allowing_bf16(weights.allows_bf16);
         (
             input.then(|| {
                 Array::new(quickest_product(gradient, weights, &|_| ()), self.rows.shape())

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use burn::module::Module;
 use burn::tensor::Tensor;
-use purr_kernels::standardize_colours;
+use purr_kernels::{autocast, standardize_colours};
 
 use super::config::{BackboneConfig, Family};
 use super::convnext::ConvNext;
@@ -59,12 +59,12 @@ impl Backbone {
     pub fn features(&self, pictures: Tensor<4>) -> Tensor<2> {
         let pictures = standardize_colours(pictures, self.config.mean, self.config.deviation);
         let mut collector = Collector::new(&self.config.features);
-        let pooled = match &self.inner {
+        let pooled = autocast(self.config.bf16, || match &self.inner {
             Body::Transformer(network) => network.forward(pictures, &mut collector),
             Body::ResNet(network) => network.forward(pictures, &mut collector),
             Body::ConvNext(network) => network.forward(pictures, &mut collector),
             Body::MobileNetV3(network) => network.forward(pictures, &mut collector),
-        };
+        });
         collector.joined_to(pooled)
     }
 

@@ -27,6 +27,9 @@ pub struct BackboneConfig {
     /// In 8 bits, the inputs of a dense layer that share a scale.
     #[serde(default = "group_size_of_version_2")]
     pub group_size: usize,
+    /// Whether its products of floats may be in bf16.
+    #[serde(default)]
+    pub bf16: bool,
     pub weights: Provenance,
 }
 
@@ -52,7 +55,7 @@ fn group_size_of_version_2() -> usize {
 }
 
 impl BackboneConfig {
-    /// Models and recipes of format version 2 state none.
+    /// Models of format version 2 state none.
     pub const GROUP_SIZE_OF_VERSION_2: usize = 768;
 
     /// The statistics of ImageNet, by which most backbones were trained.
@@ -74,6 +77,7 @@ impl BackboneConfig {
             features: FeatureSet::default(),
             int8: false,
             group_size: 384,
+            bf16: false,
             weights,
         }
     }
@@ -191,7 +195,9 @@ impl BackboneConfig {
             _ if !within(&[self.group_size], 8192) || !self.group_size.is_multiple_of(4) => {
                 Err("the group size must be a multiple of 4, up to 8192".into())
             }
-            _ if self.int8 && !self.is_roundable() => Err("this backbone runs in f32 only".into()),
+            _ if self.int8 && !self.is_roundable() => {
+                Err("this backbone runs in f32 or bf16 only".into())
+            }
             _ => Ok(()),
         }
     }

@@ -19,7 +19,7 @@ mod step;
 mod targets;
 
 use burn::tensor::Device;
-use purr_kernels::{Job, StepRunner, is_gpu};
+use purr_kernels::{Job, StepRunner, autocast, is_gpu};
 use purr_models::{Model, weights};
 
 use self::checkpoint::Checkpoints;
@@ -78,7 +78,7 @@ fn descend<M: Model>(
         optimizer.begin(number, schedule::rate_at(number, lesson), &mut runner);
 
         // The CPU simply calls this closure. A GPU records it once, and then replays it.
-        let in_place = runner.in_place();
+        let (in_place, in_bf16) = (runner.in_place(), lesson.recipe.trains_in_bf16());
         let (stepped, outputs) = runner.run(batch.labels.len(), model, |mut model| {
             optimizer.accumulate(batch.micro_batches.len());
             let mut outputs = Vec::new();
@@ -86,7 +86,8 @@ fn descend<M: Model>(
                 let (mut inputs, targets) = loader.load(&batch, micro_batch)?;
                 (inputs.step.seed.value, inputs.step.in_place) =
                     (micro_batch.seed, in_place.clone());
-                let (stepped, output) = step(model, inputs, &targets, &mut optimizer);
+                let (stepped, output) =
+                    autocast(in_bf16, || step(model, inputs, &targets, &mut optimizer));
                 model = stepped;
                 outputs.push(output);
             }

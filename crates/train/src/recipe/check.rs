@@ -58,7 +58,7 @@ impl Recipe {
                 "fine-tuning, pretrained weights, features and a ridge head need a backbone as the model, such as siglip2",
             ),
             (
-                has_backbone || self.precision != Some(Precision::Int8),
+                has_backbone || !self.precision.is_some_and(Precision::is_int8),
                 "only a backbone runs in int8",
             ),
             (

@@ -53,11 +53,18 @@ impl Recipe {
         let (asked, candidates) =
             (self.features.clone().unwrap_or_default(), published.candidate_features());
         let is_candidate = asked.blocks().iter().all(|block| candidates.blocks().contains(block));
+        let precision = self.precision_for(&published);
+        let is_of_version_2 = precision == Precision::Int8V2;
         let config = BackboneConfig {
             side: self.picture_size.unwrap_or(published.side),
             features: if self.head == HeadKind::Ridge && is_candidate { candidates } else { asked },
-            int8: self.precision.map_or(published.is_roundable(), |given| given == Precision::Int8),
-            group_size: self.group_size.unwrap_or(published.group_size),
+            int8: precision == Precision::Int8 || (is_of_version_2 && published.has_projections()),
+            bf16: matches!(precision, Precision::Int8 | Precision::Bf16),
+            group_size: if is_of_version_2 {
+                BackboneConfig::GROUP_SIZE_OF_VERSION_2
+            } else {
+                published.group_size
+            },
             ..published
         };
         let wants_adapters =
@@ -69,6 +76,19 @@ impl Recipe {
             ));
         }
         config.check().map(|()| config).map_err(Error::Setting)
+    }
+
+    fn precision_for(&self, backbone: &BackboneConfig) -> Precision {
+        self.precision.unwrap_or(if backbone.is_roundable() {
+            Precision::Int8
+        } else {
+            Precision::F32
+        })
+    }
+
+    /// Whether the loop asks for bf16. A backbone asks for itself, and its head stays in f32.
+    pub(crate) fn trains_in_bf16(&self) -> bool {
+        self.precision == Some(Precision::Bf16) && !matches!(self.model, Architecture::Backbone(_))
     }
 
     /// This recipe with all that depends on its backbone decided.
@@ -87,8 +107,7 @@ impl Recipe {
         };
         Self {
             model: Architecture::Backbone(name.clone()),
-            precision: Some(if config.int8 { Precision::Int8 } else { Precision::F32 }),
-            group_size: config.int8.then_some(config.group_size).or(self.group_size),
+            precision: Some(self.precision_for(config)),
             fine_tune: self.fine_tune.map(complete),
             span: false,
             ..self.clone()

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use purr_models::{Architecture, BackboneConfig, BackboneKind, BackboneName};
+use purr_models::{Architecture, BackboneKind, BackboneName};
 
 use super::built_in::{self, built_in_names};
 use super::settings::{FORMAT_VERSION, PictureFit, Precision, Recipe};
@@ -53,7 +53,12 @@ impl Recipe {
         if version.is_some_and(|version| version < 3) {
             recipe.near_copies &= table.contains_key("near_copies");
             recipe.survey &= table.contains_key("survey");
-            recipe.keep_the_rounding_of_version_2();
+            if matches!(
+                (&recipe.model, recipe.precision),
+                (Architecture::Backbone(_), None | Some(Precision::Int8))
+            ) {
+                recipe.precision = Some(Precision::Int8V2);
+            }
         }
         recipe.check().map_err(|error| wrong(error.to_string()))?;
         Ok(Self { format_version: FORMAT_VERSION, ..recipe })
@@ -75,17 +80,6 @@ impl Recipe {
             }
         }
         self
-    }
-
-    /// Its groups were larger, and it left a ResNet in floats.
-    fn keep_the_rounding_of_version_2(&mut self) {
-        let Architecture::Backbone(name) = &self.model else { return };
-        if matches!(name, BackboneName::Known(BackboneKind::ResNet18 | BackboneKind::MobileNetV3)) {
-            self.precision.get_or_insert(Precision::F32);
-        }
-        if self.precision != Some(Precision::F32) {
-            self.group_size.get_or_insert(BackboneConfig::GROUP_SIZE_OF_VERSION_2);
-        }
     }
 
     pub fn to_toml(&self) -> Result<String> {

@@ -3,7 +3,7 @@
 use purr_models::Architecture;
 
 use super::built_in::general_name;
-use super::{Augment, FineTune, HeadKind, Overrides, Precision, Recipe};
+use super::{Augment, FineTune, HeadKind, Overrides, Recipe};
 use crate::Result;
 
 /// What fine-tuning varies by default. There is no flip, which would turn a left arrow into a right one.
@@ -19,7 +19,7 @@ impl Overrides {
         if self.model.as_ref().is_some_and(|model| *model != recipe.model) {
             recipe.penalty = None;
             recipe.features.take_if(|features| !features.blocks().is_empty());
-            recipe.precision.take_if(|&mut precision| precision == Precision::Int8);
+            recipe.precision.take_if(|precision| precision.is_int8());
         }
         if recipe.head == HeadKind::Ridge && self.asks_for_descent() {
             recipe = recipe.learning_as(Recipe::load("photos-descent")?);

@@ -29,10 +29,8 @@ settings! {
     "Backbone" {
         /// A backbone's safetensors file, instead of downloading it
         weights: Option<PathBuf> = None, given as PathBuf, "FILE";
-        /// Of the backbone [default: int8, but for mobilenetv3]
-        precision: Option<Precision> = None, given as Precision, "int8|f32";
-        /// In int8, the inputs of a dense layer that share a scale [default: 384]
-        group_size: Option<usize> = None, given as usize, "N";
+        /// Of a backbone, or of training from scratch [default: int8 for a backbone that has it, else f32]
+        precision: Option<Precision> = None, given as Precision, "int8|bf16|f32";
         /// Whether the head is solved by ridge regression, or trained by descent
         head: HeadKind = HeadKind::Descent, given as HeadKind, "ridge|descent";
         /// What the head sees, such as pooled or pooled+6+9 [default: a ridge head chooses]
@@ -118,7 +116,10 @@ choice! {
 choice! {
     Precision {
         Int8 = "int8",
+        Bf16 = "bf16",
         F32 = "f32",
+        /// What repeats a run of format version 2: only dense layers are rounded, in larger groups.
+        Int8V2 = "int8-v2",
     }
 }
 
@@ -197,6 +198,12 @@ impl Overrides {
             || self.summed_cost.is_some()
             || self.intercept == Some(false);
         self.head.map_or(any_is_given, |head| head == HeadKind::Descent)
+    }
+}
+
+impl Precision {
+    pub fn is_int8(self) -> bool {
+        matches!(self, Self::Int8 | Self::Int8V2)
     }
 }
 

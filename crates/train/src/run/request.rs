@@ -6,7 +6,7 @@ use purr_data::{Dataset, OpenOptions};
 
 use super::folder::RECIPE;
 use super::labelled::training_split;
-use crate::{Error, FolderProblem, Observer, Overrides, Processor, Recipe, Result};
+use crate::{Error, FolderProblem, Observer, Overrides, Precision, Processor, Recipe, Result};
 
 /// Data, as the user names it.
 #[derive(Clone, Debug, Default)]
@@ -77,6 +77,10 @@ impl Request {
         asked.survey &= saved.survey;
         asked.calibrate &= saved.calibrate;
         asked.cross_validate &= saved.cross_validate;
+        if [asked.precision, saved.precision].iter().all(|one| one.is_some_and(Precision::is_int8))
+        {
+            asked.precision = saved.precision;
+        }
         // The run has pinned its backbone to a revision.
         if saved.model.to_string().starts_with(&format!("{}@", asked.model)) {
             asked.model = saved.model.clone();
