@@ -49,6 +49,7 @@ fn account(pictures: &Pictures) -> String {
     format!("{names:?} {files:?} {found:?} {headers:?}")
 }
 
+#[cfg(unix)]
 fn account_of_set(source: &Path) -> String {
     let Dataset { classes, train, validation, test, warnings, .. } = open(source).unwrap();
     let splits = [train, validation, test]

@@ -4,7 +4,7 @@ use std::fs;
 
 use image::{GrayImage, ImageFormat};
 use purr_data::testing::shared;
-use purr_data::{Dataset, Framing, OpenOptions, find_pictures, is_picture};
+use purr_data::{Dataset, Framing, OpenOptions, is_picture};
 
 use crate::support::*;
 
@@ -197,7 +197,7 @@ fn links_are_followed_without_looping() {
         std::os::unix::fs::symlink(target, folder.path().join(link)).unwrap();
     }
     let expected = ["gone.jpg", "linked/a.png", "real/a.png"].map(|name| folder.path().join(name));
-    assert_eq!(find_pictures(folder.path()).unwrap(), expected);
+    assert_eq!(purr_data::find_pictures(folder.path()).unwrap(), expected);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::arch::x86_64::*;
 use std::sync::LazyLock;
 
 use super::matrix::Matrix;
-use super::memory::{LINE, Scratch};
+use super::memory::{LINE, Scratch, prefetch};
 use super::simd::{LEVEL, Simd, Vector};
 
 /// Whether the CPU has the instruction, and `PURR_SIMD` allows it.
@@ -58,6 +58,7 @@ fn pair_neighbours(source: Matrix, words: &mut [f32], stride: usize) {
         for (values, words) in source.row(row).chunks(2 * LINE).zip(words.as_chunks_mut::<LINE>().0)
         {
             let (low, high) = values.split_at(values.len().min(LINE));
+            [low, high].into_iter().for_each(|part| ask_ahead(part, source));
             *words = bytemuck::cast(rounded(low, high));
         }
     }
@@ -71,10 +72,18 @@ fn pair_rows(source: Matrix, words: &mut [f32], stride: usize) {
         let below = if row + 1 < rows { source.row(row + 1) } else { &[] };
         let parts = source.row(row).chunks(LINE).zip(words.as_chunks_mut::<LINE>().0);
         for (index, (upper, words)) in parts.enumerate() {
-            let halves = rounded(upper, below.get(index * LINE..).unwrap_or_default());
+            let lower = below.get(index * LINE..).unwrap_or_default();
+            [upper, lower].into_iter().for_each(|part| ask_ahead(part, source));
+            let halves = rounded(upper, lower);
             *words = bytemuck::cast(_mm512_permutexvar_epi16(bytemuck::cast(riffle), halves));
         }
     }
+}
+
+/// For the same `part` of a later row. The CPU does not foresee a walk down a narrow block.
+#[inline(always)]
+fn ask_ahead(part: &[f32], source: Matrix) {
+    prefetch(part.as_ptr().wrapping_add(8 * source.strides()[0]));
 }
 
 /// The order that takes values from the two halves of a vector in turn.

@@ -18,6 +18,8 @@ pub struct CpuEpilogue<'a> {
     /// Shaped like the whole result.
     pub shortcut: Option<Matrix<'a>>,
     pub activation: Activation,
+    /// Whether a tile's GELU may be [`gelu::rough`].
+    pub is_rough: bool,
 }
 
 /// Compiles `$work` for each common activation, so that its loops have no choice left in them.
@@ -42,23 +44,54 @@ impl CpuEpilogue<'_> {
         sums: &[[f32; WIDTH]],
         block: &mut Block,
     ) {
+        match self.activation {
+            Activation::Gelu | Activation::GeluTanh if self.is_rough => self.write_rows(
+                simd,
+                sums,
+                block,
+                #[inline(always)]
+                |x| gelu::rough(simd, x),
+            ),
+            activation => specialized!(activation, fixed => {
+                self.write_rows(simd, sums, block, #[inline(always)] |x| activate(simd, fixed, x))
+            }),
+        }
+    }
+
+    #[inline(always)]
+    fn write_rows<S: Simd, const WIDTH: usize>(
+        &self,
+        simd: S,
+        sums: &[[f32; WIDTH]],
+        block: &mut Block,
+        activate: impl Fn(Vector<S>) -> Vector<S>,
+    ) {
         let span = block.columns.clone();
         let terms =
             [self.scale, self.bias].map(|all| &all.expect("the caller gives both")[span.clone()]);
-        specialized!(self.activation, fixed => for (index, (row, sums)) in block.rows.clone().zip(sums).enumerate() {
-            let (target, shortcut) = (block.target.row(index), self.shortcut.map(|all| &all.row(row)[span.clone()]));
+        for (index, (row, sums)) in block.rows.clone().zip(sums).enumerate() {
+            let target = block.target.row(index);
+            let shortcut = self.shortcut.map(|all| &all.row(row)[span.clone()]);
             // A whole tile's loop has a length that the compiler knows.
             if span.len() == WIDTH {
                 for at in (0..WIDTH / lanes(simd)).map(|vector| vector * lanes(simd)) {
                     let span = at..at + lanes(simd);
-                    store(simd, finished(simd, fixed, terms, shortcut, sums, span.clone()), &mut target[span]);
+                    store(
+                        simd,
+                        activate(with_terms(simd, terms, shortcut, sums, span.clone())),
+                        &mut target[span],
+                    );
                 }
             } else {
                 for span in pieces(0..span.len(), lanes(simd)) {
-                    store(simd, finished(simd, self.activation, terms, shortcut, sums, span.clone()), &mut target[span]);
+                    store(
+                        simd,
+                        activate(with_terms(simd, terms, shortcut, sums, span.clone())),
+                        &mut target[span],
+                    );
                 }
             }
-        })
+        }
     }
 
     pub fn apply(&self, block: &mut Block) {
@@ -102,14 +135,22 @@ impl CpuEpilogue<'_> {
                 let span = at..at + lanes(simd);
                 store(
                     simd,
-                    finished(simd, activation, terms, shortcut, target, span.clone()),
+                    activate(
+                        simd,
+                        activation,
+                        with_terms(simd, terms, shortcut, target, span.clone()),
+                    ),
                     &mut target[span],
                 );
             }
             if whole < len {
                 store(
                     simd,
-                    finished(simd, activation, terms, shortcut, target, whole..len),
+                    activate(
+                        simd,
+                        activation,
+                        with_terms(simd, terms, shortcut, target, whole..len),
+                    ),
                     &mut target[whole..],
                 );
             }
@@ -118,9 +159,8 @@ impl CpuEpilogue<'_> {
 }
 
 #[inline(always)]
-fn finished<S: Simd>(
+fn with_terms<S: Simd>(
     simd: S,
-    activation: Activation,
     [scales, biases]: [&[f32]; 2],
     shortcut: Option<&[f32]>,
     values: &[f32],
@@ -131,7 +171,7 @@ fn finished<S: Simd>(
     if let Some(shortcut) = shortcut {
         x += load(simd, &shortcut[span]);
     }
-    activate(simd, activation, x)
+    x
 }
 
 #[inline(always)]

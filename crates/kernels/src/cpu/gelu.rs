@@ -1,4 +1,4 @@
-//! Both forms of GELU, each as its value and its slope. The compiler drops the one that is not used.
+//! The forms of GELU. Where one gives its value and its slope, the compiler drops what is not used.
 
 use super::simd::*;
 use crate::ops::activation::{GELU_CUBIC, GELU_LINEAR};
@@ -24,4 +24,31 @@ pub fn by_tanh<S: Simd>(simd: S, x: Vector<S>) -> (Vector<S>, Vector<S>) {
     let gate = x.simd_lt(0.0).select(small, splat(simd, 1.0)) / (small + 1.0);
     let inner_slope = (x * x).mul_add(3.0 * GELU_CUBIC, GELU_LINEAR);
     (x * gate, (x * inner_slope).mul_add(gate - gate * gate, gate))
+}
+
+/// Within 0.0002 of [`exact`], in a third of its instructions: enough where 8 bits come next. Between
+/// -4 and 4, the normal distribution function is the polynomial with the least greatest error.
+#[inline(always)]
+pub fn rough<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
+    let held = x.max(-4.0).min(4.0);
+    let (square, mut series) = (held * held, splat(simd, 2.258_858_4e-8));
+    for coefficient in
+        [-1.588_849_2e-6, 4.776_439_5e-5, -8.121_933e-4, 8.763_725e-3, -6.455_45e-2, 0.397_870_35]
+    {
+        series = series.mul_add(square, coefficient);
+    }
+    x * series.mul_add(held, 0.5)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rough_form_follows_the_exact_one() {
+        for x in (-3000..3000).map(|step| step as f32 / 100.0) {
+            let error = vectorized!(simd => (rough(simd, splat(simd, x)) - exact(simd, splat(simd, x)).0).abs().reduce_max());
+            assert!(error < 2.2e-4, "{error} at {x}");
+        }
+    }
 }

@@ -39,6 +39,7 @@ impl EpilogueArgs<Array> {
             bias: self.bias.as_ref().map(Array::values),
             shortcut: self.shortcut.as_ref().map(|all| Matrix::new(all.values(), outputs)),
             activation: self.activation,
+            is_rough: autocast::is_on(),
         }
     }
 }

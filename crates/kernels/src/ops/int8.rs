@@ -181,11 +181,14 @@ mod tests {
             let stored = Int8Weight::new(&weight.bytes(), weight.scales().into(), group);
             let activation = case.pick([Activation::None, Activation::GeluTanh]);
             let epilogue = Epilogue { activation, ..case.epilogue([batch, rows, outputs]).get() };
+            let is_rough = case.pick([true, false]);
             let slopes = case.tensor([batch, rows, outputs]).get();
 
             let [found, expected] = [true, false].map(|is_tuned| {
                 let run = |input: Tensor<3>| match is_tuned {
-                    true => int8_linear(input, &stored, epilogue.clone()),
+                    true => {
+                        crate::autocast(is_rough, || int8_linear(input, &stored, epilogue.clone()))
+                    }
                     false => {
                         epilogue.clone().apply(input.matmul(floats.clone().transpose().unsqueeze()))
                     }
