@@ -67,7 +67,8 @@ pub unsafe fn tile<V: Copy, const HEIGHT: usize, const VECTORS: usize>(
     let (lanes, stride) = (size_of::<V>() / STEP, left.strides()[0]);
     for first in (0..PANEL).step_by(VECTORS * lanes) {
         for top in (0..ROWS).step_by(HEIGHT) {
-            let mut registers = [[splat(0); VECTORS]; HEIGHT];
+            // SAFETY: they hold integers.
+            let mut registers: [[V; VECTORS]; HEIGHT] = unsafe { std::mem::zeroed() };
             for step in 0..left.dims()[1] / STEP {
                 // SAFETY: the panel has `PANEL` words for each step, and each row of `left` one.
                 unsafe {
