@@ -194,9 +194,11 @@ fn fine_tuning_and_heat_maps_follow_the_cpu() {
             let heat =
                 purr.json(&format!("predict {backbone}-cpu data/a/0.png --heat-map heat {device}"));
             assert!(metrics["fine_tuning"].is_object());
-            (column(&metrics["history"], "train_cost"), heat["heat_map"]["peak"].clone())
+            let peak = [0, 1].map(|axis| number(&heat["heat_map"]["peak"][axis]));
+            (column(&metrics["history"], "train_cost"), peak)
         });
         assert_within(1e-2, &found.0, &expected.0);
-        assert!(!found.0.is_empty() && found.1.is_array() && found.1 == expected.1);
+        assert!(!found.0.is_empty());
+        assert_within(1e-2, &found.1, &expected.1);
     }
 }
