@@ -56,13 +56,17 @@ impl Outcome<'_> {
         (likeliest(shares), shares[likeliest(shares)])
     }
 
+    /// The probability of the truth. Among several labels, that of the truth about the verdict's class.
+    pub fn belief_in_truth(&self) -> f32 {
+        match self.thresholds {
+            Some(_) => 1.0 - self.verdict().1,
+            None => self.probabilities[self.truth[0] as usize],
+        }
+    }
+
     /// How many times likelier the model finds its verdict than the truth.
     pub fn odds_against_truth(&self) -> f32 {
-        let (_, share) = self.verdict();
-        share
-            / self
-                .thresholds
-                .map_or_else(|| self.probabilities[self.truth[0] as usize], |_| 1.0 - share)
+        self.verdict().1 / self.belief_in_truth()
     }
 
     /// The logarithms of one-of-many probabilities, which differ from the logits by a constant.

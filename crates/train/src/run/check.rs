@@ -71,7 +71,9 @@ pub fn check(request: &Request, observer: &dyn Observer) -> Result<Checked> {
         }
         let (classes, blank) =
             (classes.len(), &blank_features(&frozen.backbone, &request.processor.device)?);
-        let groups = &Groups::new(&keys, strata, classes, recipe.seed);
+        let grouped = |keys| Groups::new(keys, strata, classes, recipe.seed);
+        // Near-copies would flatter a score, but they are the best witnesses to a label.
+        let groups = &grouped(&fingerprints);
         let problem = RidgeProblem {
             features,
             config,
@@ -84,7 +86,7 @@ pub fn check(request: &Request, observer: &dyn Observer) -> Result<Checked> {
         };
         let held_out = problem.solve(recipe.features.as_ref(), recipe.penalty)?.held_out;
         let known = KnownPictures { features, blank, labels: strata, classes };
-        let familiar = known.learn(groups, &request.processor.device)?;
+        let familiar = known.learn(&grouped(&keys), &request.processor.device)?;
         (watcher.progress)(TASK, 1, 1);
         Result::Ok((held_out, familiar))
     })?;

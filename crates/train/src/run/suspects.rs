@@ -11,6 +11,6 @@ pub fn suspects(held_out: &Evaluation) -> Vec<(usize, Outcome<'_>)> {
     let is_suspect =
         |(_, one): &(usize, Outcome)| one.odds_against_truth() >= LEAST_ODDS && !one.is_right();
     let mut all: Vec<_> = held_out.outcomes().enumerate().filter(is_suspect).collect();
-    all.sort_by(|(_, a), (_, b)| b.odds_against_truth().total_cmp(&a.odds_against_truth()));
+    all.sort_by(|(_, a), (_, b)| a.belief_in_truth().total_cmp(&b.belief_in_truth()));
     all
 }
