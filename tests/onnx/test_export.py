@@ -182,6 +182,26 @@ def test_any_size_prepares_a_picture_as_predict_does(exported, tmp_path):
             np.testing.assert_allclose(found, expected[:1], rtol=0, atol=tolerance)
 
 
+@pytest.mark.parametrize("size", [(256, 512), (301, 517), (64, 64), (9, 7)])
+def test_any_size_resizes_to_the_very_bytes_that_predict_sees(size, tmp_path):
+    random, cache, graph = np.random.default_rng(0), tmp_path / "cache", tmp_path / "any.onnx"
+    data = write_training_set(CASES["siglip"], tmp_path, random)
+    flags = ["--model", "softmax", "--picture-size", "224", "--fit", "whole", "--iterations", "1"]
+    purr("train", data, *flags, "--out", tmp_path / "run", cache=cache)
+    purr("export", tmp_path / "run", "--onnx", graph, "--any-size", cache=cache)
+    pixels = random.integers(0, 256, (*size, 3), np.uint8)
+    file = save(pixels, tmp_path / "one.png")
+    purr("predict", tmp_path / "run", file, "--save-input", tmp_path / "seen", cache=cache)
+
+    model = onnx.load(graph)
+    [prepared] = next(node.output for node in model.graph.node if node.op_type == "Unsqueeze")
+    model.graph.output.add().name = prepared
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    [[found]] = session.run([prepared], {"picture": pixels})
+    expected = np.array(Image.open(tmp_path / "seen/one.png")).transpose(2, 0, 1)
+    assert np.mean(np.round(255 * found) != expected) < 0.001
+
+
 def test_any_size_gives_the_features_of_embed(tmp_path):
     random, cache, graph = np.random.default_rng(0), tmp_path / "cache", tmp_path / "any.onnx"
     data = write_training_set(CASES["mobilenetv3"], tmp_path, random)

@@ -3,6 +3,8 @@
 //! Runtimes differ in their `Resize`, and some ignore its antialiasing. So the picture is multiplied
 //! on each side by a matrix of the filter's weights, which the graph works out from its size.
 
+use std::f32::consts::LN_2;
+
 use purr_pictures::{Filter, Framing, LUMA, Preparation, Scale};
 
 use super::graph::Graph;
@@ -35,12 +37,10 @@ pub fn prepare(graph: &Graph, picture: &str, how: &Preparation) -> Result<String
         resampling(graph, side, &window, length, how.filter)
     });
 
-    // As purr does, it rounds to bytes after each pass.
+    // As purr does, it rounds to bytes after each pass, and a half upwards.
     let to_levels = |value: &str| {
-        graph.node(
-            "Clip",
-            &[&graph.node("Round", &[value]), &graph.number(0.0), &graph.number(255.0)],
-        )
+        let rounded = graph.node("Floor", &[&graph.by("Add", value, 0.5)]);
+        graph.node("Clip", &[&rounded, &graph.number(0.0), &graph.number(255.0)])
     };
     let planes = graph.transpose(&as_floats(graph, picture), &[2, 0, 1]);
     let lower = to_levels(&graph.node("MatMul", &[&down, &planes]));
@@ -63,14 +63,15 @@ fn as_floats(graph: &Graph, value: &str) -> String {
 
 /// `[length, side]`: how much each new pixel takes from each old one, for a `window` in the middle.
 fn resampling(graph: &Graph, side: &str, window: &str, length: usize, filter: Filter) -> String {
-    let step = graph.by("Div", window, length as f32);
+    // Places count from the middle, in `length`ths of an old pixel, which keeps them exact.
     let from_middle = Vec::from_iter((0..length).map(|at| at as f32 + 0.5 - length as f32 / 2.0));
-    let offsets = graph.node("Mul", &[&graph.floats(&from_middle, &[length, 1]), &step]);
-    let new_centres = graph.node("Add", &[&offsets, &graph.by("Div", side, 2.0)]);
-    let old_centres = graph.node("Range", &[&graph.number(0.5), side, &graph.number(1.0)]);
+    let new_centres = graph.node("Mul", &[&graph.floats(&from_middle, &[length, 1]), window]);
+    let from_edge = graph.node("Range", &[&graph.number(0.5), side, &graph.number(1.0)]);
+    let old_centres = graph.node("Sub", &[&from_edge, &graph.by("Div", side, 2.0)]);
+    let old_centres = graph.by("Mul", &old_centres, length as f32);
     let apart = graph.node("Abs", &[&graph.node("Sub", &[&new_centres, &old_centres])]);
     // The filter widens as much as the picture shrinks.
-    let distance = graph.node("Div", &[&apart, &graph.by("Max", &step, 1.0)]);
+    let distance = graph.node("Div", &[&apart, &graph.by("Max", window, length as f32)]);
 
     let within =
         |reach| graph.node("Relu", &[&graph.node("Sub", &[&graph.number(reach), &distance])]);
@@ -86,5 +87,17 @@ fn resampling(graph: &Graph, side: &str, window: &str, length: usize, filter: Fi
             graph.node("Add", &[&far, &near])
         }
     };
-    graph.node("Div", &[&weights, &graph.node("ReduceSum", &[&weights, &graph.ints(&[1])])])
+    let totals = graph.node("ReduceSum", &[&weights, &graph.ints(&[1])]);
+    in_fixed_point(graph, &graph.node("Div", &[&weights, &totals]))
+}
+
+/// purr's resizer holds weights in 16 bits, scaled by the largest power of two that fits. That decides
+/// which way a pixel on a half falls, and a backbone notices.
+fn in_fixed_point(graph: &Graph, weights: &str) -> String {
+    let limit = graph.number(f32::from(i16::MAX) + 0.5);
+    let room = graph.node("Div", &[&limit, &graph.node("ReduceMax", &[weights])]);
+    let bits = graph.node("Floor", &[&graph.by("Div", &graph.node("Log", &[&room]), LN_2)]);
+    let scale = graph.node("Pow", &[&graph.number(2.0), &bits]);
+    let whole = graph.node("Round", &[&graph.node("Mul", &[weights, &scale])]);
+    graph.node("Div", &[&whole, &scale])
 }
