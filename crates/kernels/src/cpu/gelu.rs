@@ -26,7 +26,7 @@ pub fn by_tanh<S: Simd>(simd: S, x: Vector<S>) -> (Vector<S>, Vector<S>) {
     (x * gate, (x * inner_slope).mul_add(gate - gate * gate, gate))
 }
 
-/// Within 0.0002 of [`exact`], in a third of its instructions: enough where 8 bits come next. Between
+/// Within 2.2e-4 of [`exact`], in a third of its instructions: enough where 8 bits come next. Between
 /// -4 and 4, the normal distribution function is the polynomial with the least greatest error.
 #[inline(always)]
 pub fn rough<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {

@@ -105,8 +105,8 @@ impl<'a, T: Copy> Matrix<'a, T> {
 }
 
 impl<'a, T: bytemuck::Pod> Matrix<'a, T> {
-    #[cfg(target_arch = "x86_64")]
     /// Itself, if it holds floats.
+    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     pub fn as_floats(self) -> Option<Matrix<'a>> {
         let Self { values, rows, columns, row_stride, column_stride, scale, allows_bf16 } = self;
