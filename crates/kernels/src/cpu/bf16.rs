@@ -6,6 +6,8 @@
 use std::arch::x86_64::*;
 use std::sync::LazyLock;
 
+use fearless_simd::Avx512;
+
 use super::matrix::Matrix;
 use super::memory::{LINE, Scratch, prefetch};
 use super::simd::{LEVEL, Simd, Vector};
@@ -15,6 +17,11 @@ pub fn is_supported() -> bool {
     static HAS_IT: LazyLock<bool> =
         LazyLock::new(|| LEVEL.as_avx512().is_some() && is_x86_feature_detected!("avx512bf16"));
     *HAS_IT
+}
+
+/// The instructions for a product in bf16, unless it is so shallow that writing its result bounds it.
+pub fn for_depth(depth: usize) -> Option<Avx512> {
+    LEVEL.as_avx512().filter(|_| depth >= 3 * LINE && is_supported())
 }
 
 /// A matrix whose columns were rounded and paired. It lies in memory the way its source did.
@@ -55,11 +62,16 @@ impl Pairs {
 #[target_feature(enable = "avx512f,avx512bw,avx512bf16")]
 fn pair_neighbours(source: Matrix, words: &mut [f32], stride: usize) {
     for (row, words) in words.chunks_mut(stride).enumerate().take(source.dims()[0]) {
-        for (values, words) in source.row(row).chunks(2 * LINE).zip(words.as_chunks_mut::<LINE>().0)
-        {
-            let (low, high) = values.split_at(values.len().min(LINE));
+        let (whole, rest) = source.row(row).as_chunks::<{ 2 * LINE }>();
+        let words = words.as_chunks_mut::<LINE>().0;
+        for (values, words) in whole.iter().zip(&mut *words) {
+            let (low, high) = values.split_at(LINE);
             [low, high].into_iter().for_each(|part| ask_ahead(part, source));
             *words = bytemuck::cast(rounded(low, high));
+        }
+        if !rest.is_empty() {
+            let (low, high) = rest.split_at(rest.len().min(LINE));
+            words[whole.len()] = bytemuck::cast(rounded(low, high));
         }
     }
 }

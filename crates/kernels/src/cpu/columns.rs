@@ -5,6 +5,19 @@ use std::ops::Range;
 use super::simd::*;
 use super::threads::pieces;
 
+/// Calls `visit` with the span of each vector in `0..len`. The compiler knows the length of all but a short last one.
+#[inline(always)]
+pub fn each_span<S: Simd>(simd: S, len: usize, mut visit: impl FnMut(Range<usize>)) {
+    let mut at = 0;
+    while len - at >= lanes(simd) {
+        visit(at..at + lanes(simd));
+        at += lanes(simd);
+    }
+    if at < len {
+        visit(at..len);
+    }
+}
+
 /// Calls `visit(span, column)` for every vector of a `rows x columns` matrix.
 ///
 /// `span` runs from the vector's first value to the end of its row, as [`load`] and [`store`] want.

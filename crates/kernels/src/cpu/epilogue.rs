@@ -1,12 +1,11 @@
 //! The steps after a product (scale, bias, shortcut, activation), in one pass while it is in cache.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use super::columns::{column_sums, rows_of};
 use super::gelu;
-use super::matrix::{Block, Matrix, MatrixMut};
-use super::memory::LINE;
+use super::matrix::{Block, Matrix, MatrixMut, Tile, each_in};
+use super::memory::{LINE, prefetch};
 use super::simd::*;
 use super::threads::{MEMORY_COST, Shares, pieces, total};
 use crate::Activation;
@@ -22,83 +21,61 @@ pub struct CpuEpilogue<'a> {
     pub is_rough: bool,
 }
 
-/// Compiles `$work` for each common activation, so that its loops have no choice left in them.
-macro_rules! specialized {
-    ($activation:expr, $fixed:ident => $work:expr) => {
-        specialized!($activation, $fixed => $work; None Relu HardSwish Gelu GeluTanh)
-    };
-    ($activation:expr, $fixed:ident => $work:expr; $($common:ident)*) => {
-        match $activation {
-            $(Activation::$common => { let $fixed = Activation::$common; $work })*
-            $fixed => $work,
-        }
-    };
-}
-
-impl CpuEpilogue<'_> {
-    /// Writes a `block` from its `sums`, which lie apart. It must have a scale and a bias.
+impl<'a> CpuEpilogue<'a> {
+    /// For a `strip` of the result that is at most so many `VECTORS` wide.
     #[inline(always)]
-    pub fn write_tile<S: Simd, const WIDTH: usize>(
+    pub fn tile_writer<'b, S: Simd, const VECTORS: usize>(
         &self,
         simd: S,
-        sums: &[[f32; WIDTH]],
-        block: &mut Block,
-    ) {
-        match self.activation {
-            Activation::Gelu | Activation::GeluTanh if self.is_rough => self.write_rows(
-                simd,
-                sums,
-                block,
-                #[inline(always)]
-                |x| gelu::rough(simd, x),
-            ),
-            activation => specialized!(activation, fixed => {
-                self.write_rows(simd, sums, block, #[inline(always)] |x| activate(simd, fixed, x))
-            }),
-        }
-    }
-
-    #[inline(always)]
-    fn write_rows<S: Simd, const WIDTH: usize>(
-        &self,
-        simd: S,
-        sums: &[[f32; WIDTH]],
-        block: &mut Block,
-        activate: impl Fn(Vector<S>) -> Vector<S>,
-    ) {
-        let span = block.columns.clone();
-        let terms =
-            [self.scale, self.bias].map(|all| &all.expect("the caller gives both")[span.clone()]);
-        for (index, (row, sums)) in block.rows.clone().zip(sums).enumerate() {
-            let target = block.target.row(index);
-            let shortcut = self.shortcut.map(|all| &all.row(row)[span.clone()]);
-            // A whole tile's loop has a length that the compiler knows.
-            if span.len() == WIDTH {
-                for at in (0..WIDTH / lanes(simd)).map(|vector| vector * lanes(simd)) {
-                    let span = at..at + lanes(simd);
-                    store(
-                        simd,
-                        activate(with_terms(simd, terms, shortcut, sums, span.clone())),
-                        &mut target[span],
-                    );
-                }
-            } else {
-                for span in pieces(0..span.len(), lanes(simd)) {
-                    store(
-                        simd,
-                        activate(with_terms(simd, terms, shortcut, sums, span.clone())),
-                        &mut target[span],
-                    );
-                }
+        strip: &'b mut Block,
+    ) -> TileWriter<'b, S, VECTORS>
+    where
+        'a: 'b,
+    {
+        let (rows, columns) = (strip.rows.clone(), strip.columns.clone());
+        assert!(columns.len() <= VECTORS * lanes(simd));
+        let [mut scales, mut biases] = [[splat(simd, 1.0); VECTORS], [splat(simd, 0.0); VECTORS]];
+        unrolled!(for v in ..VECTORS {
+            let span = columns.end.min(columns.start + v * lanes(simd))..columns.end;
+            if let Some(all) = self.scale {
+                scales[v] = load(simd, &all[span.clone()]);
             }
+            if let Some(all) = self.bias {
+                biases[v] = load(simd, &all[span]);
+            }
+        });
+        TileWriter {
+            simd,
+            scales,
+            biases,
+            is_affine: self.scale.is_some() || self.bias.is_some(),
+            shortcut: self.shortcut.map(|all| all.block(rows.clone(), columns.clone())),
+            target: strip.target.block(0..rows.len(), 0..columns.len()),
+            top: rows.start,
+            activation: self.activation,
+            is_rough: self.is_rough,
         }
     }
 
+    /// For a `block` that holds its sums.
     pub fn apply(&self, block: &mut Block) {
         let has_terms = self.scale.is_some() || self.bias.is_some() || self.shortcut.is_some();
-        if has_terms || self.activation != Activation::None {
-            vectorized!(simd => specialized!(self.activation, fixed => self.apply_vectors(simd, fixed, block)))
+        if !has_terms && self.activation == Activation::None {
+            return;
         }
+        let exact = Self { is_rough: false, ..*self };
+        // As many rows as stay in the first-level cache while their strips are written.
+        let at_once = (4096 / block.columns.len()).max(8);
+        vectorized!(simd => for rows in pieces(block.rows.clone(), at_once) {
+            for columns in pieces(block.columns.clone(), 4 * lanes(simd)) {
+                let strip = &mut block.part(rows.clone(), columns);
+                match strip.columns.len().div_ceil(lanes(simd)) {
+                    1 => exact.tile_writer::<_, 1>(simd, strip).rewrite::<4>(),
+                    2 => exact.tile_writer::<_, 2>(simd, strip).rewrite::<2>(),
+                    _ => exact.tile_writer::<_, 4>(simd, strip).rewrite::<2>(),
+                }
+            }
+        })
     }
 
     /// For whole rows of the result, of which `values` starts at `first_row`.
@@ -110,80 +87,98 @@ impl CpuEpilogue<'_> {
             target: MatrixMut::new(values, columns),
         });
     }
+}
 
+/// An epilogue's terms for some columns, and where those go.
+pub struct TileWriter<'a, S: Simd, const VECTORS: usize> {
+    simd: S,
+    scales: [Vector<S>; VECTORS],
+    biases: [Vector<S>; VECTORS],
+    is_affine: bool,
+    shortcut: Option<Matrix<'a>>,
+    target: MatrixMut<'a>,
+    /// The target's first row, in the whole result.
+    top: usize,
+    activation: Activation,
+    is_rough: bool,
+}
+
+impl<S: Simd, const VECTORS: usize> TileWriter<'_, S, VECTORS> {
     #[inline(always)]
-    fn apply_vectors<S: Simd>(&self, simd: S, activation: Activation, block: &mut Block) {
-        let ([rows, columns], span) = (block.target.dims(), block.columns.clone());
-        // Short rows that follow each other in memory are joined, so that they fill whole vectors.
-        let is_whole = self.shortcut.is_none_or(|shortcut| shortcut.dims()[1] == columns);
-        let joins = is_whole && block.target.is_contiguous() && columns < 8 * LINE && rows > LINE;
-        let joined = if joins { LINE } else { 1 };
-        let [scales, biases] =
-            [(self.scale, 1.0), (self.bias, 0.0)].map(|(all, neutral)| match all {
-                Some(all) if !joins => Cow::Borrowed(&all[span.clone()]),
-                Some(all) => all[span.clone()].repeat(joined).into(),
-                None => vec![neutral; joined * columns].into(),
+    pub fn rows(&self) -> Range<usize> {
+        self.top..self.top + self.target.dims()[0]
+    }
+
+    /// The CPU does not foresee a walk down columns. These arrive while it multiplies.
+    #[inline(always)]
+    pub fn prefetch<const HEIGHT: usize>(&self, top: usize) {
+        let shortcut = self.shortcut.map(|all| (all.start(), all.strides()[0]));
+        for place in [Some(self.target.place()), shortcut] {
+            let Some((start, stride)) = place else { continue };
+            unrolled!(for row in ..HEIGHT {
+                let row = start.wrapping_add((top - self.top + row) * stride);
+                for line in 0..(VECTORS * lanes(self.simd)).div_ceil(LINE) {
+                    prefetch(row.wrapping_add(line * LINE));
+                }
             });
-        for rows in pieces(0..rows, joined) {
-            let in_whole = block.rows.start + rows.start..block.rows.start + rows.end;
-            let target = block.target.joined_rows(rows);
-            let shortcut = self.shortcut.map(|all| all.block(in_whole, span.clone()).joined_rows());
-            let len = target.len();
-            let terms = [&scales[..len], &biases[..len]];
-            let whole = len - len % lanes(simd);
-            for at in (0..whole / lanes(simd)).map(|vector| vector * lanes(simd)) {
-                let span = at..at + lanes(simd);
-                store(
-                    simd,
-                    activate(
-                        simd,
-                        activation,
-                        with_terms(simd, terms, shortcut, target, span.clone()),
-                    ),
-                    &mut target[span],
-                );
+        }
+    }
+
+    /// Writes the rows from `top` on, or as many as there are, from their `sums`.
+    #[inline(always)]
+    pub fn write<const HEIGHT: usize>(&mut self, top: usize, mut sums: Tile<S, HEIGHT, VECTORS>) {
+        let (simd, top) = (self.simd, top - self.top);
+        if self.is_affine {
+            each_in!(sums: HEIGHT x VECTORS, |x, _, v| x.mul_add(self.scales[v], self.biases[v]));
+        }
+        if let Some(shortcut) = self.shortcut {
+            let shortcut = shortcut.tile::<S, HEIGHT, VECTORS>(simd, top);
+            each_in!(sums: HEIGHT x VECTORS, |x, row, v| x + shortcut[row][v]);
+        }
+        match self.activation {
+            Activation::None => (),
+            Activation::Relu => each_in!(sums: HEIGHT x VECTORS, |x, _, _| relu(simd, x)),
+            Activation::HardSwish => {
+                each_in!(sums: HEIGHT x VECTORS, |x, _, _| x * hard_sigmoid::<S>(x))
             }
-            if whole < len {
-                store(
-                    simd,
-                    activate(
-                        simd,
-                        activation,
-                        with_terms(simd, terms, shortcut, target, whole..len),
-                    ),
-                    &mut target[whole..],
-                );
+            Activation::Gelu | Activation::GeluTanh if self.is_rough => {
+                each_in!(sums: HEIGHT x VECTORS, |x, _, _| gelu::rough(simd, x))
             }
+            rare => {
+                let mut copy = sums;
+                activate(simd, rare, copy.as_flattened_mut());
+                sums = copy;
+            }
+        }
+        self.target.store_tile(simd, top, sums);
+    }
+
+    /// For a target that holds its sums.
+    #[inline(always)]
+    fn rewrite<const HEIGHT: usize>(&mut self) {
+        for top in self.rows().step_by(HEIGHT) {
+            let sums = self.target.tile::<S, HEIGHT, VECTORS>(self.simd, top - self.top);
+            self.write(top, sums);
         }
     }
 }
 
-#[inline(always)]
-fn with_terms<S: Simd>(
-    simd: S,
-    [scales, biases]: [&[f32]; 2],
-    shortcut: Option<&[f32]>,
-    values: &[f32],
-    span: Range<usize>,
-) -> Vector<S> {
-    let (scale, bias) = (load(simd, &scales[span.clone()]), load(simd, &biases[span.clone()]));
-    let mut x = load(simd, &values[span.clone()]).mul_add(scale, bias);
-    if let Some(shortcut) = shortcut {
-        x += load(simd, &shortcut[span]);
-    }
-    x
-}
-
-#[inline(always)]
-fn activate<S: Simd>(simd: S, activation: Activation, x: Vector<S>) -> Vector<S> {
-    match activation {
-        Activation::None => x,
-        Activation::Relu => relu(simd, x),
-        Activation::HardSigmoid => hard_sigmoid::<S>(x),
-        Activation::HardSwish => x * hard_sigmoid::<S>(x),
-        Activation::Gelu => gelu::exact(simd, x).0,
-        Activation::GeluTanh => gelu::by_tanh(simd, x).0,
-    }
+/// Out of line, since these are long, or seldom used.
+#[inline(never)]
+fn activate<S: Simd>(simd: S, activation: Activation, values: &mut [Vector<S>]) {
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            for x in values {
+                *x = match activation {
+                    Activation::Gelu => gelu::exact(simd, *x).0,
+                    Activation::GeluTanh => gelu::by_tanh(simd, *x).0,
+                    Activation::HardSigmoid => hard_sigmoid::<S>(*x),
+                    _ => unreachable!("the others are inline"),
+                };
+            }
+        },
+    )
 }
 
 #[inline(always)]

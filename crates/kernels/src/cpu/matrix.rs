@@ -3,6 +3,24 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use super::simd::*;
+
+/// A few rows of a few vectors, which fit in registers.
+pub type Tile<S, const HEIGHT: usize, const VECTORS: usize> = [[Vector<S>; VECTORS]; HEIGHT];
+
+/// Replaces each vector of a [`Tile`], given it, its row and its place in that row.
+macro_rules! each_in {
+    ($tile:ident: $height:tt x $vectors:tt, |$old:ident, $row:pat_param, $v:pat_param| $new:expr) => {
+        unrolled!(for row in ..$height {
+            unrolled!(for v in ..$vectors {
+                let ($old, $row, $v) = ($tile[row][v], row, v);
+                $tile[row][v] = $new;
+            });
+        })
+    };
+}
+pub(crate) use each_in;
+
 /// A matrix to read. The element at `(r, c)` is `scale * values[r * row_stride + c * column_stride]`.
 #[derive(Clone, Copy)]
 pub struct Matrix<'a, T = f32> {
@@ -91,16 +109,75 @@ impl<'a, T: Copy> Matrix<'a, T> {
         unsafe { std::slice::from_raw_parts(self.start().add(row * self.row_stride), self.columns) }
     }
 
-    /// All the values as one slice, for a single row or rows with no gap between them.
-    #[inline(always)]
-    pub fn joined_rows(self) -> &'a [T] {
-        assert!(self.has_whole_rows() && (self.rows == 1 || self.row_stride == self.columns));
-        &self.values[..self.rows * self.columns]
-    }
-
     #[inline(always)]
     pub fn start(&self) -> *const T {
         self.values.as_ptr()
+    }
+}
+
+impl Matrix<'_> {
+    /// The rows from `top` on, with zeros for what lies outside.
+    #[inline(always)]
+    pub fn tile<S: Simd, const HEIGHT: usize, const VECTORS: usize>(
+        &self,
+        simd: S,
+        top: usize,
+    ) -> Tile<S, HEIGHT, VECTORS> {
+        assert!(self.has_whole_rows());
+        // SAFETY: the constructors checked that every row lies within `values`.
+        unsafe { load_tile(simd, self.start(), self.dims(), self.row_stride, top) }
+    }
+}
+
+/// # Safety
+/// There must be such a matrix at `start`.
+#[inline(always)]
+unsafe fn load_tile<S: Simd, const HEIGHT: usize, const VECTORS: usize>(
+    simd: S,
+    start: *const f32,
+    dims: [usize; 2],
+    stride: usize,
+    top: usize,
+) -> Tile<S, HEIGHT, VECTORS> {
+    let mut tile = [[splat(simd, 0.0); VECTORS]; HEIGHT];
+    each_in_tile::<S, HEIGHT, VECTORS>(
+        simd,
+        dims,
+        stride,
+        top,
+        #[inline(always)]
+        |[row, v], at, len| {
+            // SAFETY: these values lie within the matrix.
+            tile[row][v] = load(simd, unsafe { std::slice::from_raw_parts(start.add(at), len) });
+        },
+    );
+    tile
+}
+
+/// Calls `visit(place, offset, len)` for each vector of a tile, as far as it lies within a matrix.
+#[inline(always)]
+fn each_in_tile<S: Simd, const HEIGHT: usize, const VECTORS: usize>(
+    simd: S,
+    [rows, columns]: [usize; 2],
+    stride: usize,
+    top: usize,
+    mut visit: impl FnMut([usize; 2], usize, usize),
+) {
+    let (height, lanes) = (rows.saturating_sub(top), lanes(simd));
+    if height >= HEIGHT && columns >= VECTORS * lanes {
+        unrolled!(for row in ..HEIGHT {
+            unrolled!(for v in ..VECTORS {
+                visit([row, v], (top + row) * stride + v * lanes, lanes);
+            });
+        });
+    } else {
+        unrolled!(for row in ..HEIGHT {
+            unrolled!(for v in ..VECTORS {
+                if row < height && v * lanes < columns {
+                    visit([row, v], (top + row) * stride + v * lanes, columns - v * lanes);
+                }
+            });
+        });
     }
 }
 
@@ -134,6 +211,25 @@ pub struct Block<'a> {
     pub target: MatrixMut<'a>,
 }
 
+impl<'a> From<MatrixMut<'a>> for Block<'a> {
+    /// All of it.
+    fn from(target: MatrixMut<'a>) -> Self {
+        Self { rows: 0..target.rows, columns: 0..target.columns, target }
+    }
+}
+
+impl Block<'_> {
+    /// Its `rows` and `columns` count in the whole matrix too.
+    #[inline(always)]
+    pub fn part(&mut self, rows: Range<usize>, columns: Range<usize>) -> Block<'_> {
+        let (top, left) = (self.rows.start, self.columns.start);
+        let target = self
+            .target
+            .block(rows.start - top..rows.end - top, columns.start - left..columns.end - left);
+        Block { rows, columns, target }
+    }
+}
+
 impl<'a> MatrixMut<'a> {
     /// All of `values`, row after row.
     #[inline(always)]
@@ -154,6 +250,47 @@ impl<'a> MatrixMut<'a> {
         [self.rows, self.columns]
     }
 
+    /// As [`Matrix::tile`].
+    #[inline(always)]
+    pub fn tile<S: Simd, const HEIGHT: usize, const VECTORS: usize>(
+        &self,
+        simd: S,
+        top: usize,
+    ) -> Tile<S, HEIGHT, VECTORS> {
+        // SAFETY: it borrows that rectangle.
+        unsafe { load_tile(simd, self.start, self.dims(), self.row_stride, top) }
+    }
+
+    /// Stores as much of `tile` as fits in the rows from `top` on.
+    #[inline(always)]
+    pub fn store_tile<S: Simd, const HEIGHT: usize, const VECTORS: usize>(
+        &mut self,
+        simd: S,
+        top: usize,
+        tile: Tile<S, HEIGHT, VECTORS>,
+    ) {
+        let start = self.start;
+        each_in_tile::<S, HEIGHT, VECTORS>(
+            simd,
+            self.dims(),
+            self.row_stride,
+            top,
+            #[inline(always)]
+            |[row, v], at, len| {
+                // SAFETY: these values lie within the borrowed rectangle.
+                store(simd, tile[row][v], unsafe {
+                    std::slice::from_raw_parts_mut(start.add(at), len)
+                });
+            },
+        );
+    }
+
+    /// Its address and its row stride, for prefetching.
+    #[inline(always)]
+    pub fn place(&self) -> (*const f32, usize) {
+        (self.start, self.row_stride)
+    }
+
     #[inline(always)]
     pub fn row(&mut self, row: usize) -> &mut [f32] {
         assert!(row < self.rows);
@@ -161,20 +298,6 @@ impl<'a> MatrixMut<'a> {
         unsafe {
             std::slice::from_raw_parts_mut(self.start.add(row * self.row_stride), self.columns)
         }
-    }
-
-    #[inline(always)]
-    pub fn is_contiguous(&self) -> bool {
-        self.row_stride == self.columns
-    }
-
-    /// Some rows as one slice: just one, unless [`Self::is_contiguous`].
-    #[inline(always)]
-    pub fn joined_rows(&mut self, rows: Range<usize>) -> &mut [f32] {
-        assert!(rows.end <= self.rows && (rows.len() == 1 || self.is_contiguous()));
-        let start = self.start.wrapping_add(rows.start * self.row_stride);
-        // SAFETY: the rows are inside the borrowed rectangle with no gap, and `self` is borrowed.
-        unsafe { std::slice::from_raw_parts_mut(start, rows.len() * self.columns) }
     }
 
     #[inline(always)]

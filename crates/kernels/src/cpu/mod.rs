@@ -12,6 +12,7 @@ pub mod int8;
 pub mod matrix;
 pub mod memory;
 pub mod pack;
+pub mod panels;
 pub mod patches;
 pub mod product;
 pub mod simd;

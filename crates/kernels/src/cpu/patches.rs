@@ -10,37 +10,44 @@ use super::epilogue::CpuEpilogue;
 use super::matrix::{Matrix, MatrixMut};
 use super::memory::{LINE, Scratch, arbitrary};
 use super::pack::to_rows;
-use super::product::{TILE_ROWS, Write, multiply, product};
+use super::panels::Panels;
+use super::product::{TILE_ROWS, Write, multiply};
 use super::simd::vectorized;
-use super::threads::{MEMORY_COST, Shares, pieces, total};
+use super::threads::{MEMORY_COST, Shares, even_ranges, in_parallel, pieces, shares_for, total};
+use crate::Window;
 use crate::ops::window::Geometry;
 
 const BLOCK_PIXELS: usize = 16 * TILE_ROWS;
 
-pub fn forward(shape: Geometry, input: &[f32], weights: Matrix, epilogue: CpuEpilogue) -> Vec<f32> {
-    let [outputs, patch_len] = weights.dims();
+/// `weights` have one output a column.
+pub fn forward(
+    shape: Geometry,
+    input: &[f32],
+    weights: &Panels,
+    epilogue: CpuEpilogue,
+) -> Vec<f32> {
+    const AT_ONCE: usize = 5 * TILE_ROWS;
+    let epilogue = CpuEpilogue { is_rough: false, ..epilogue };
+    let ([patch_len, outputs], pixels) = (weights.dims, shape.output_pixels());
     let (layout, padded) = (Padded::new(shape), pad(shape, input));
-    if shape.output_pixels() <= 2 * outputs {
-        // The weights outweigh the patches, so it is they that the threads should share out.
-        let mut scratch = Scratch::new(shape.output_pixels() * patch_len + LINE);
-        let patches = layout.gather(&padded, 0..shape.output_pixels(), &mut scratch);
-        return product(patches, weights.transposed(), |block| epilogue.apply(block));
-    }
-    let mut output = arbitrary(shape.output_pixels() * outputs);
-    let shares = Shares::new(shape.output_pixels(), output.len() * (patch_len + MEMORY_COST));
-    shares.fill(&mut output, outputs, |share, output| {
-        let mut scratch = Scratch::new(BLOCK_PIXELS * patch_len + LINE);
-        for (pixels, output) in
-            pieces(share, BLOCK_PIXELS).zip(output.chunks_mut(BLOCK_PIXELS * outputs))
-        {
-            let patches = layout.gather(&padded, pixels.clone(), &mut scratch);
-            multiply(
-                patches,
-                weights.transposed(),
-                &mut MatrixMut::new(output, outputs),
-                Write::Replace,
-            );
-            epilogue.apply_to_rows(output, pixels.start, outputs);
+    let threads = shares_for(pixels.max(4) * outputs * (patch_len + MEMORY_COST));
+    // Where the weights outweigh the patches, it is they that the threads should share out.
+    let columns = weights.column_ranges(if pixels < outputs { threads } else { 1 });
+    let rows: Vec<_> = even_ranges(pixels, threads / columns.len(), TILE_ROWS).collect();
+    let mut output = arbitrary(pixels * outputs);
+    in_parallel(MatrixMut::new(&mut output, outputs).into_blocks(&rows, &columns), |mut block| {
+        let (mut scratch, share) = (None, block.rows.clone());
+        for rows in even_ranges(share.len(), share.len().div_ceil(AT_ONCE), TILE_ROWS) {
+            let pixels = share.start + rows.start..share.start + rows.end;
+            let patches = if shape.window == Window::tiling(1) {
+                Matrix::new(input, patch_len).some_rows(pixels.clone())
+            } else {
+                let scratch =
+                    scratch.get_or_insert_with(|| Scratch::new(AT_ONCE * patch_len + LINE));
+                layout.gather(&padded, pixels.clone(), scratch)
+            };
+            let part = &mut block.part(pixels, block.columns.clone());
+            weights.multiply(patches, &epilogue, part);
         }
     });
     output
@@ -120,18 +127,11 @@ fn pad(shape: Geometry, input: &[f32]) -> Cow<'_, [f32]> {
     Cow::Owned(padded)
 }
 
-/// Out of line, or the compiler would merge it with the fixed-size copy into one slow call.
-#[cold]
-#[inline(never)]
-fn copy_last_values(source: &[f32], target: &mut [f32]) {
-    target[..source.len()].copy_from_slice(source);
-}
-
 /// Where things lie in padded pictures.
 #[derive(Clone, Copy)]
 pub struct Padded {
     shape: Geometry,
-    row_len: usize,
+    pub row_len: usize,
     pub picture_len: usize,
     /// One row of a patch, which lies in one piece.
     pub run_len: usize,
@@ -145,8 +145,14 @@ impl Padded {
         Self { shape, row_len, picture_len: (shape.height + border) * row_len, run_len }
     }
 
+    /// Those of one patch.
+    #[inline(always)]
+    pub fn runs(self) -> usize {
+        self.shape.window.size
+    }
+
     pub fn patch_len(self) -> usize {
-        self.shape.window.size * self.run_len
+        self.runs() * self.run_len
     }
 
     /// The first real value of a row, counting rows through all pictures.
@@ -157,21 +163,33 @@ impl Padded {
             + window.padding * channels
     }
 
-    /// Calls `visit` with the start of each row of the patch of each of these output pixels.
+    /// Calls `visit` with the start of the patch of each of these output pixels.
     #[inline(always)]
-    pub fn each_run(self, pixels: Range<usize>, mut visit: impl FnMut(usize)) {
+    pub fn each_patch(self, pixels: Range<usize>, mut visit: impl FnMut(usize)) {
         let Geometry { channels, window, .. } = self.shape;
         let [height, width] = self.shape.output_sides();
         let mut first_x = pixels.start % width;
         for row in pixels.start / width..pixels.end.div_ceil(width) {
             let top = row / height * self.picture_len + row % height * window.stride * self.row_len;
             for x in first_x..width.min(pixels.end - row * width) {
-                for y in 0..window.size {
-                    visit(top + y * self.row_len + x * window.stride * channels);
-                }
+                visit(top + x * window.stride * channels);
             }
             first_x = 0;
         }
+    }
+
+    /// The same, with the start of each row of each patch.
+    #[inline(always)]
+    fn each_run(self, pixels: Range<usize>, mut visit: impl FnMut(usize)) {
+        self.each_patch(
+            pixels,
+            #[inline(always)]
+            |start| {
+                for y in 0..self.runs() {
+                    visit(start + y * self.row_len);
+                }
+            },
+        );
     }
 
     /// `scratch` needs a spare cache line at its end.
@@ -182,38 +200,60 @@ impl Padded {
         scratch: &'a mut [f32],
     ) -> Matrix<'a> {
         let len = pixels.len() * self.patch_len();
-        vectorized!(_ => match self.run_len {
-            ..=4 => self.copy_runs::<4>(padded, pixels, scratch),
-            _ => self.copy_runs::<LINE>(padded, pixels, scratch),
+        vectorized!(_ => match (self.runs(), self.run_len) {
+            // The first layer of most networks, on grey pictures and on colours.
+            (3, ..=4) => self.copy_runs::<4>(3, 1, padded, pixels, scratch),
+            (3, ..=LINE) => self.copy_runs::<LINE>(3, 1, padded, pixels, scratch),
+            (runs, len) => self.copy_runs::<LINE>(runs, len.div_ceil(LINE), padded, pixels, scratch),
         });
         Matrix::new(&scratch[..len], self.patch_len())
     }
 
-    /// Copies of a fixed size are far quicker than exact ones, and the next run covers the excess.
+    /// So many `copies` of a fixed size are far quicker than an exact one, and the next run covers the excess.
     #[inline(always)]
     fn copy_runs<const SIZE: usize>(
         self,
+        runs: usize,
+        copies: usize,
         padded: &[f32],
         pixels: Range<usize>,
         scratch: &mut [f32],
     ) {
+        let reach = |stride: usize| (runs - 1) * stride + copies * SIZE;
         let mut filled = 0;
-        self.each_run(
+        self.each_patch(
             pixels,
             #[inline(always)]
             |start| {
-                let mut at = 0;
-                while at < self.run_len {
-                    let (source, target) =
-                        (&padded[start + at..], &mut scratch[filled + at..][..SIZE]);
-                    match source.first_chunk::<SIZE>() {
-                        Some(whole) => target.copy_from_slice(whole),
-                        None => copy_last_values(source, target),
+                let target = &mut scratch[filled..][..reach(self.run_len)];
+                filled += runs * self.run_len;
+                let Some(source) = padded[start..].get(..reach(self.row_len)) else {
+                    return self.copy_exactly(&padded[start..], target);
+                };
+                for run in 0..runs {
+                    for at in (0..copies).map(|copy| copy * SIZE) {
+                        // SAFETY: both slices reach to the end of the last copy of the last run.
+                        unsafe {
+                            let values = source.as_ptr().add(run * self.row_len + at);
+                            values.copy_to_nonoverlapping(
+                                target.as_mut_ptr().add(run * self.run_len + at),
+                                SIZE,
+                            );
+                        }
                     }
-                    at += SIZE;
                 }
-                filled += self.run_len;
             },
         );
+    }
+
+    /// For the last patches, after which the pictures end.
+    #[cold]
+    #[inline(never)]
+    fn copy_exactly(self, source: &[f32], target: &mut [f32]) {
+        for (source, target) in
+            source.chunks(self.row_len).zip(target.chunks_mut(self.run_len)).take(self.runs())
+        {
+            target.copy_from_slice(&source[..self.run_len]);
+        }
     }
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 #[cfg(target_arch = "x86_64")]
 use super::bf16;
-use super::matrix::{Block, Matrix, MatrixMut};
+use super::matrix::{Block, Matrix, MatrixMut, Tile};
 use super::memory::{LINE, Scratch, arbitrary, prefetch};
 use super::pack::pack;
 use super::simd::*;
@@ -31,6 +31,9 @@ impl Write {
 
 /// The most rows in a tile, and a multiple of every tile's usual height.
 pub const TILE_ROWS: usize = 12;
+
+/// The steps in one pass over a panel, which then stays in the first-level cache.
+pub const PASS_DEPTH: usize = 256;
 
 /// Which way a result is shared among the threads, as far as its shape allows.
 ///
@@ -120,12 +123,9 @@ pub fn deep_product<T: Number>(left: Matrix, right: Matrix<T>) -> Vec<f32> {
 pub fn multiply<T: Number>(left: Matrix, right: Matrix<T>, result: &mut MatrixMut, write: Write) {
     let ([rows, depth], [right_rows, columns]) = (left.dims(), right.dims());
     assert!(depth == right_rows && result.dims() == [rows, columns]);
-    // A shallow product is bound by writing its result.
     #[cfg(target_arch = "x86_64")]
     if (left.allows_bf16 || right.allows_bf16)
-        && depth >= 3 * LINE
-        && bf16::is_supported()
-        && let Some((right, simd)) = right.as_floats().zip(LEVEL.as_avx512())
+        && let Some((right, simd)) = right.as_floats().zip(bf16::for_depth(depth))
     {
         let scale = left.scale * right.scale;
         let [left, right] = [left, right.transposed()].map(bf16::Pairs::of);
@@ -148,14 +148,17 @@ fn multiply_by_panels<S: Simd, T: Number, const BF16: bool>(
 ) {
     let ([rows, depth], [_, columns]) = (left.dims(), right.dims());
     let one_tall_tile = (TILE_ROWS / 2 + 1..=TILE_ROWS).contains(&rows);
-    let width = lanes(simd) * if has_32_registers::<S>() && !one_tall_tile { 4 } else { 2 };
+    let width = lanes(simd) * if one_tall_tile { 2 } else { widest_tile(simd) };
     // With few rows `right` is read about once, so copying it cannot pay, and shallow passes
     // keep the reading close to its order in memory.
     let read_once = rows <= 2 * TILE_ROWS && right.has_whole_rows();
     let is_packed = size_of::<T>() == 4 && right.has_whole_rows() && right.strides()[0] <= 4 * LINE;
     let pass_depth = match read_once && !is_packed {
-        true => ((96 << 10) / (right.strides()[0] * size_of::<T>())).clamp(LINE, 256) / LINE * LINE,
-        false => 256,
+        true => {
+            ((96 << 10) / (right.strides()[0] * size_of::<T>())).clamp(LINE, PASS_DEPTH) / LINE
+                * LINE
+        }
+        false => PASS_DEPTH,
     };
 
     let mut scratch = None;
@@ -182,6 +185,12 @@ fn multiply_by_panels<S: Simd, T: Number, const BF16: bool>(
             }
         }
     }
+}
+
+/// In vectors.
+#[inline(always)]
+pub fn widest_tile<S: Simd>(_: S) -> usize {
+    if has_32_registers::<S>() { 4 } else { 2 }
 }
 
 /// `panel` is one to four whole vectors wide.
@@ -225,7 +234,6 @@ fn multiply_panel<S: Simd, T: Number, const BF16: bool>(
 /// Computes `rows` of the result, `ROWS` at a time.
 // Out of line, so that each shape has the registers to itself.
 #[inline(never)]
-#[allow(clippy::needless_range_loop)]
 fn tiles<S: Simd, T: Number, const BF16: bool, const ROWS: usize, const VECTORS: usize>(
     simd: S,
     left: Matrix,
@@ -234,45 +242,56 @@ fn tiles<S: Simd, T: Number, const BF16: bool, const ROWS: usize, const VECTORS:
     result: &mut MatrixMut,
     write: Write,
 ) {
-    let depth = left.dims()[1];
-    assert!(panel.has_whole_rows() && panel.dims() == [depth, VECTORS * lanes(simd)]);
-    let ([left_row, left_step], [panel_step, _]) = (left.strides(), panel.strides());
     let scale = left.scale * panel.scale;
     simd.vectorize(
         #[inline(always)]
         move || {
             for first in rows.step_by(ROWS) {
-                let mut factors = left.some_rows(first..first + ROWS).start();
-                let mut source = panel.start();
-                let mut sums = [[splat(simd, 0.0); VECTORS]; ROWS];
-                for _ in 0..depth {
-                    let mut vectors = [splat(simd, 0.0); VECTORS];
-                    for v in 0..VECTORS {
-                        // SAFETY: `source` is at one of the panel's `depth` rows, which the assertion
-                        // above shows to be `VECTORS` whole vectors long.
-                        let values = unsafe {
-                            std::slice::from_raw_parts(source.add(v * lanes(simd)), lanes(simd))
-                        };
-                        vectors[v] = T::load_whole(simd, values);
-                    }
-                    for r in 0..ROWS {
-                        // SAFETY: `factors` is at one of the `depth` columns of `ROWS` checked rows.
-                        let factor = splat(simd, unsafe { *factors.add(r * left_row) });
-                        for v in 0..VECTORS {
-                            sums[r][v] = add_product::<S, BF16>(factor, vectors[v], sums[r][v]);
-                        }
-                    }
-                    if size_of::<T>() == 1 {
-                        // The same place in the next pass. The CPU does not foresee a walk down columns.
-                        prefetch(source.wrapping_add(depth * panel_step));
-                    }
-                    factors = factors.wrapping_add(left_step);
-                    source = source.wrapping_add(panel_step);
-                }
+                let sums = tile::<S, T, BF16, ROWS, VECTORS>(simd, left, panel, first);
                 write_tile(simd, sums, scale, result, first, write);
             }
         },
     )
+}
+
+/// The sums for the rows of `left` from `first` on, without the matrices' scales.
+#[inline(always)]
+#[allow(clippy::needless_range_loop)]
+pub fn tile<S: Simd, T: Number, const BF16: bool, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    left: Matrix,
+    panel: Matrix<T>,
+    first: usize,
+) -> Tile<S, ROWS, VECTORS> {
+    let depth = left.dims()[1];
+    assert!(panel.has_whole_rows() && panel.dims() == [depth, VECTORS * lanes(simd)]);
+    let ([left_row, left_step], [panel_step, _]) = (left.strides(), panel.strides());
+    let (mut factors, mut source) = (left.some_rows(first..first + ROWS).start(), panel.start());
+    let mut sums = [[splat(simd, 0.0); VECTORS]; ROWS];
+    for _ in 0..depth {
+        let mut vectors = [splat(simd, 0.0); VECTORS];
+        for v in 0..VECTORS {
+            // SAFETY: `source` is at one of the panel's `depth` rows, which the assertion above shows
+            // to be `VECTORS` whole vectors long.
+            let values =
+                unsafe { std::slice::from_raw_parts(source.add(v * lanes(simd)), lanes(simd)) };
+            vectors[v] = T::load_whole(simd, values);
+        }
+        for r in 0..ROWS {
+            // SAFETY: `factors` is at one of the `depth` columns of `ROWS` checked rows.
+            let factor = splat(simd, unsafe { *factors.add(r * left_row) });
+            for v in 0..VECTORS {
+                sums[r][v] = add_product::<S, BF16>(factor, vectors[v], sums[r][v]);
+            }
+        }
+        if size_of::<T>() == 1 {
+            // The same place in the next pass. The CPU does not foresee a walk down columns.
+            prefetch(source.wrapping_add(depth * panel_step));
+        }
+        factors = factors.wrapping_add(left_step);
+        source = source.wrapping_add(panel_step);
+    }
+    sums
 }
 
 #[inline(always)]
@@ -293,7 +312,7 @@ fn add_product<S: Simd, const BF16: bool>(
 #[allow(clippy::needless_range_loop)]
 fn write_tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
     simd: S,
-    sums: [[Vector<S>; VECTORS]; ROWS],
+    sums: Tile<S, ROWS, VECTORS>,
     scale: f32,
     result: &mut MatrixMut,
     first_row: usize,

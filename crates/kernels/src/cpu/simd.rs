@@ -164,7 +164,17 @@ pub fn where_positive<S: Simd>(simd: S, gate: Vector<S>, value: Vector<S>) -> Ve
 /// ReLU that lets NaN through, so that a diverged run is noticed.
 #[inline(always)]
 pub fn relu<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
-    x.simd_lt(0.0).select(splat(simd, 0.0), x)
+    larger::<S>(splat(simd, 0.0), x)
+}
+
+/// The larger, or `new` if that is NaN.
+#[inline(always)]
+pub fn larger<S: Simd>(old: Vector<S>, new: Vector<S>) -> Vector<S> {
+    match cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) {
+        // So say the manuals of these instructions, though the library does not promise it.
+        true => old.max(new),
+        false => new.simd_le(old).select(old, new),
+    }
 }
 
 /// `e^x` for `x <= 0`, to about one part in ten million.
@@ -265,5 +275,16 @@ mod x86 {
             }
         }
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn relu_lets_nan_through() {
+        let of = |x: f32| vectorized!(simd => relu(simd, splat(simd, std::hint::black_box(x))).as_slice()[0]);
+        assert!(of(f32::NAN).is_nan() && of(-1.0) == 0.0 && of(2.0) == 2.0);
     }
 }

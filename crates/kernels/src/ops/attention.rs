@@ -5,11 +5,13 @@ use burn::tensor::activation::softmax;
 
 use super::log_softmax::largest;
 use crate::bridge::{Array, Parent, Storage, register};
+use crate::cpu::epilogue::CpuEpilogue;
 use crate::cpu::matrix::{Block, Matrix, MatrixMut};
 use crate::cpu::memory::{LINE, Scratch, arbitrary};
-use crate::cpu::product::{Write::Replace, multiply};
+use crate::cpu::panels::Panels;
+use crate::cpu::product::{TILE_ROWS, Write::Replace, multiply};
 use crate::cpu::simd::*;
-use crate::cpu::threads::{in_parallel, pieces};
+use crate::cpu::threads::{even_ranges, in_parallel, pieces};
 use crate::{autocast, is_tuned};
 
 /// Scaled dot-product attention. Queries, keys and values are `[batch, tokens, width]`, though the
@@ -39,6 +41,8 @@ pub fn attention(inputs: [Tensor<3>; 3], heads: usize) -> Tensor<3> {
     register(all.forward(), parents, move |gradient, _| all.backward(&gradient).map(Some))
 }
 
+const AT_ONCE: usize = 2 * TILE_ROWS;
+
 /// Every head of every picture, each of which is one task.
 struct Heads {
     inputs: [Array; 3],
@@ -56,8 +60,29 @@ impl Heads {
             |(task, mut output)| {
                 let [queries, keys, values] =
                     self.inputs.each_ref().map(|all| self.part(all, task));
-                let weights = self.weights(queries, keys);
-                multiply(self.table(&weights), values, &mut output.target, Replace);
+                let (keys, values) = (Panels::of(keys.transposed()), Panels::of(values));
+                let ([_, count, tokens, _], plain) = (self.sizes, CpuEpilogue::default());
+                // A few queries at a time, so that their scores stay in the first-level cache.
+                let stride = tokens.next_multiple_of(LINE);
+                let mut scratch = Scratch::new(AT_ONCE * stride);
+                for rows in even_ranges(count, count.div_ceil(AT_ONCE), TILE_ROWS / 2) {
+                    let (dims, scores) =
+                        ([rows.len(), tokens], &mut scratch[..rows.len() * stride]);
+                    let queries =
+                        queries.some_rows(rows.clone()).scaled(self.inverse_temperature());
+                    keys.multiply(
+                        queries,
+                        &plain,
+                        &mut MatrixMut::strided(scores, dims, stride).into(),
+                    );
+                    softmax_rows(scores, tokens);
+                    let mixed = output.target.block(rows, 0..values.dims[1]);
+                    values.multiply(
+                        Matrix::strided(scores, dims, stride),
+                        &plain,
+                        &mut mixed.into(),
+                    );
+                }
             },
         );
         Array::new(output, self.inputs[0].shape())
@@ -90,7 +115,9 @@ impl Heads {
     /// How much each query takes from each token.
     fn weights(&self, queries: Matrix, keys: Matrix) -> Scratch {
         let queries = queries.scaled(self.inverse_temperature());
-        self.scores(queries, keys, |_, row| vectorized!(simd => softmax_in_place(simd, row)))
+        let mut scores = self.scores(queries, keys, |_, _| ());
+        softmax_rows(&mut scores, self.sizes[2]);
+        scores
     }
 
     /// `left x right^T`, with `then` applied to each row.
@@ -133,18 +160,36 @@ impl Heads {
     }
 }
 
-#[inline(always)]
-fn softmax_in_place<S: Simd>(simd: S, row: &mut [f32]) {
-    let (top, mut sum) = (largest(simd, row), splat(simd, 0.0));
-    for part in row.chunks_mut(lanes(simd)) {
-        let weight = exp_of_negative(simd, load_or(simd, part, f32::NEG_INFINITY) - top);
-        sum += weight;
-        store(simd, weight, part);
-    }
-    let inverse_sum = sum.reduce_sum().recip();
-    for part in row.chunks_mut(lanes(simd)) {
-        store(simd, load(simd, part) * inverse_sum, part);
-    }
+/// For rows of so many `tokens`, each padded to whole cache lines.
+fn softmax_rows(scores: &mut [f32], tokens: usize) {
+    let stride = tokens.next_multiple_of(LINE);
+    // Rows go through each stage together, so that the CPU overlaps their long chains of steps.
+    vectorized!(simd => for rows in scores.chunks_mut(AT_ONCE * stride) {
+        let mut terms = [0.0; AT_ONCE];
+        for row in rows.chunks_exact_mut(stride) {
+            for at in (tokens - tokens % lanes(simd)..stride).step_by(lanes(simd)) {
+                let padded = load_or(simd, &row[at.min(tokens)..tokens], f32::NEG_INFINITY);
+                store(simd, padded, &mut row[at..]);
+            }
+        }
+        for (top, row) in terms.iter_mut().zip(rows.chunks_exact(stride)) {
+            *top = largest(simd, row);
+        }
+        for (term, row) in terms.iter_mut().zip(rows.chunks_exact_mut(stride)) {
+            let mut sum = splat(simd, 0.0);
+            for part in row.chunks_exact_mut(lanes(simd)) {
+                let weight = exp_of_negative(simd, load(simd, part) - *term);
+                sum += weight;
+                store(simd, weight, part);
+            }
+            *term = sum.reduce_sum().recip();
+        }
+        for (&inverse_sum, row) in terms.iter().zip(rows.chunks_exact_mut(stride)) {
+            for part in row.chunks_exact_mut(lanes(simd)) {
+                store(simd, load(simd, part) * inverse_sum, part);
+            }
+        }
+    })
 }
 
 /// Turns the gradient of a row of `weights` into that of the scores that they came from.

@@ -1,18 +1,21 @@
 //! Convolution on channels-last pictures.
 
+use std::sync::Arc;
+
 use burn::tensor::ops::ConvOptions;
 use burn::tensor::{Tensor, module};
 
-use super::epilogue::{CpuSum, Epilogue};
+use super::epilogue::{CpuSum, Epilogue, one_output_a_row};
 use super::linear::FloatRows;
 use super::window::{Geometry, Window};
 use crate::bridge::{Array, Parent, Storage};
 use crate::cpu::epilogue::CpuEpilogue;
 use crate::cpu::matrix::Matrix;
 use crate::cpu::pack::to_rows;
+use crate::cpu::panels::Panels;
 use crate::cpu::{depthwise, patches, winograd};
-use crate::is_tuned;
 use crate::trace::{Operation, is_traced};
+use crate::{Memo, is_tuned};
 
 /// Convolves `input [batch, height, width, channels]` with `weight [outputs, size, size, channels]`.
 pub fn conv(
@@ -21,13 +24,7 @@ pub fn conv(
     window: Window,
     epilogue: Epilogue<4>,
 ) -> Tensor<4> {
-    let shape = Geometry::new(input.dims(), window);
-    assert_eq!(
-        weight.dims()[1..],
-        [window.size, window.size, shape.channels],
-        "the weight does not fit the input"
-    );
-    epilogue.assert_fits(shape.output_dims(weight.dims()[0]));
+    let shape = checked_shape(&input, &weight, window, &epilogue);
     #[cfg(feature = "wgpu")]
     if crate::is_gpu(&input.device()) {
         return crate::gpu::conv::conv(input, weight, shape, epilogue);
@@ -39,6 +36,50 @@ pub fn conv(
         true => epilogue.run(FloatRows::of(&input), Parent::of(&input), weight),
         false => epilogue.run(Full { shape, input: Array::of(&input) }, Parent::of(&input), weight),
     }
+}
+
+/// A convolution's weight in the order that the CPU's products read it.
+#[derive(Clone, Debug, Default)]
+pub struct PackedFilters(Memo<Arc<Panels>>);
+
+impl PackedFilters {
+    /// [`conv`], which packs a `weight` that is not learning only once.
+    pub fn conv(
+        &self,
+        input: Tensor<4>,
+        weight: Tensor<4>,
+        window: Window,
+        epilogue: Epilogue<4>,
+    ) -> Tensor<4> {
+        let (shape, outputs) =
+            (checked_shape(&input, &weight, window, &epilogue), weight.dims()[0]);
+        let may_learn = input.is_autodiff() || weight.is_autodiff() || epilogue.is_autodiff();
+        if may_learn || !is_tuned(&input.device()) || winograd::suits(shape, outputs) {
+            return conv(input, weight, window, epilogue);
+        }
+        let panels = self.0.of([weight], |[weight]| {
+            Panels::of(one_output_a_row(&Array::take(weight)).transposed()).into()
+        });
+        let (input, args) = (Array::take(input), epilogue.args::<Array>());
+        let sums = patches::forward(shape, input.values(), &panels, args.on_cpu(outputs));
+        Array::new(sums, shape.output_dims(outputs)).into_tensor()
+    }
+}
+
+fn checked_shape(
+    input: &Tensor<4>,
+    weight: &Tensor<4>,
+    window: Window,
+    epilogue: &Epilogue<4>,
+) -> Geometry {
+    let shape = Geometry::new(input.dims(), window);
+    assert_eq!(
+        weight.dims()[1..],
+        [window.size, window.size, shape.channels],
+        "the weight does not fit the input"
+    );
+    epilogue.assert_fits(shape.output_dims(weight.dims()[0]));
+    shape
 }
 
 /// Convolves each channel of `input` with its own filter from `weight [channels, size, size, 1]`.
@@ -94,12 +135,12 @@ struct Full {
 impl CpuSum for Full {
     fn forward(&self, weights: Matrix, epilogue: CpuEpilogue) -> Array {
         let outputs = weights.dims()[0];
-        let forward =
-            if winograd::suits(self.shape, outputs) { winograd::forward } else { patches::forward };
-        Array::new(
-            forward(self.shape, self.input.values(), weights, epilogue),
-            self.shape.output_dims(outputs),
-        )
+        let (shape, input) = (self.shape, self.input.values());
+        let sums = match winograd::suits(shape, outputs) {
+            true => winograd::forward(shape, input, weights, epilogue),
+            false => patches::forward(shape, input, &Panels::of(weights.transposed()), epilogue),
+        };
+        Array::new(sums, shape.output_dims(outputs))
     }
 
     fn backward(
@@ -182,6 +223,20 @@ mod tests {
         for_many_cases(120, |case| {
             let (window, channels, outputs) = (case.window(), case.size(40), case.size(80));
             check(case, conv, window, channels, [outputs, channels]);
+        });
+    }
+
+    #[test]
+    fn packed_filters_match_plain_burn() {
+        let packed: Convolution = |input, weight, window, epilogue| {
+            let filters = PackedFilters::default();
+            filters.conv(input.clone(), weight.clone() * 2.0, window, epilogue.clone());
+            filters.conv(input, weight, window, epilogue)
+        };
+        for_many_cases(60, |case| {
+            let window = [case.window(), Window::tiling(1)][case.pick([0, 1])];
+            let (channels, outputs) = (case.size(90), case.size(200));
+            check(case, packed, window, channels, [outputs, channels]);
         });
     }
 

@@ -74,6 +74,11 @@ impl<const D: usize> Epilogue<D> {
         }
     }
 
+    pub(crate) fn is_autodiff(&self) -> bool {
+        [&self.scale, &self.bias].into_iter().flatten().any(Tensor::is_autodiff)
+            || self.shortcut.as_ref().is_some_and(Tensor::is_autodiff)
+    }
+
     /// In plain Burn.
     pub(crate) fn apply(self, mut sum: Tensor<D>) -> Tensor<D> {
         if let Some(scale) = self.scale {
@@ -194,7 +199,7 @@ impl Gradient for Array {
     }
 }
 
-fn one_output_a_row(weights: &Array) -> Matrix<'_> {
+pub(crate) fn one_output_a_row(weights: &Array) -> Matrix<'_> {
     Matrix::new(weights.values(), weights.values().len() / weights.shape()[0])
         .allowing_bf16(autocast::is_on())
 }

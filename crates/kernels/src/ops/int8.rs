@@ -7,7 +7,7 @@ use burn::tensor::{Device, Tensor, TensorData};
 
 use crate::bridge::{Array, Parent, Storage, register};
 use crate::cpu::epilogue::CpuEpilogue;
-use crate::cpu::int8::{self, Activations, PackedWeights};
+use crate::cpu::int8::{self, Activations, PackedWeights, Product};
 use crate::cpu::matrix::Matrix;
 use crate::cpu::pack::to_rows;
 use crate::ops::window::Geometry;
@@ -19,6 +19,8 @@ pub struct Int8Weight {
     packed: Arc<PackedWeights>,
     /// For the backward pass.
     transposed: Arc<OnceLock<PackedWeights>>,
+    /// For a convolution over an odd number of channels, such as three colours.
+    padded: Arc<OnceLock<PackedWeights>>,
 }
 
 impl Int8Weight {
@@ -39,7 +41,7 @@ impl Int8Weight {
     }
 
     fn of(packed: PackedWeights) -> Self {
-        Self { packed: packed.into(), transposed: Arc::default() }
+        Self { packed: packed.into(), transposed: Arc::default(), padded: Arc::default() }
     }
 
     pub fn dims(&self) -> [usize; 2] {
@@ -67,15 +69,21 @@ impl Int8Weight {
 
     fn input_gradient(&self, gradient: &[f32]) -> Vec<f32> {
         let [outputs, inputs] = self.dims();
-        // Not `get_or_init`: a thread that waited for this parallel work could meet the same layer again.
-        let transposed = self.transposed.get().unwrap_or_else(|| {
+        let transposed = made_once(&self.transposed, || {
             let rows = to_rows(Matrix::new(&self.floats(), inputs).transposed());
-            let packed = PackedWeights::rounded(&rows, outputs, self.packed.group);
-            self.transposed.get_or_init(|| packed)
+            PackedWeights::rounded(&rows, outputs, self.packed.group)
         });
         let gradient = Activations::of(Matrix::new(gradient, outputs), transposed.group);
-        int8::product(&gradient, transposed, CpuEpilogue::default())
+        Product::new(&gradient, transposed, CpuEpilogue::default()).floats()
     }
+}
+
+/// Not plain `get_or_init`: a thread that waited for this parallel work could meet the same layer again.
+fn made_once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let made = make();
+        cell.get_or_init(|| made)
+    })
 }
 
 impl fmt::Debug for Int8Weight {
@@ -118,7 +126,7 @@ pub fn int8_linear<const D: usize>(
     let args = epilogue.args::<Array>();
     let rounded =
         Activations::of(Matrix::new(Array::of(&input).values(), inputs), weight.packed.group);
-    let sums = int8::product(&rounded, &weight.packed, args.on_cpu(outputs));
+    let sums = Product::new(&rounded, &weight.packed, args.on_cpu(outputs)).floats();
     let (weight, scale) = (weight.clone(), args.scale);
     left_over.apply_tuned(register(
         Array::new(sums, dims),
@@ -140,6 +148,54 @@ pub fn int8_linear<const D: usize>(
     ))
 }
 
+/// The input of dense layers, rounded to 8 bits once for all of them. It has no gradient.
+pub struct Int8Rows<const D: usize> {
+    rounded: Activations,
+    group: usize,
+    dims: [usize; D],
+}
+
+impl<const D: usize> Int8Rows<D> {
+    /// As the layer with this `weight` rounds it. `None` under autodiff, or where there is no kernel.
+    pub fn of(input: &Tensor<D>, weight: &Int8Weight) -> Option<Self> {
+        let (dims, group) = (input.dims(), weight.packed.group);
+        (runs_int8(&input.device()) && !input.is_autodiff()).then(|| {
+            let rounded =
+                Activations::of(Matrix::new(Array::of(input).values(), dims[D - 1]), group);
+            Self { rounded, group, dims }
+        })
+    }
+
+    /// [`int8_linear`]
+    pub fn linear(&self, weight: &Int8Weight, epilogue: Epilogue<D>) -> Tensor<D> {
+        self.multiply(weight, epilogue, |product, dims| Array::new(product.floats(), dims))
+            .into_tensor()
+    }
+
+    /// The same, for a result that only goes into another such layer.
+    pub fn linear_rounded(&self, weight: &Int8Weight, epilogue: Epilogue<D>) -> Self {
+        self.multiply(weight, epilogue, |product, dims| Self {
+            rounded: product.rounded(self.group),
+            group: self.group,
+            dims,
+        })
+    }
+
+    fn multiply<R>(
+        &self,
+        weight: &Int8Weight,
+        epilogue: Epilogue<D>,
+        finish: impl FnOnce(Product, [usize; D]) -> R,
+    ) -> R {
+        assert_eq!(self.group, weight.packed.group, "the weight does not fit the input's groups");
+        let mut dims = self.dims;
+        dims[D - 1] = weight.dims()[0];
+        epilogue.assert_fits(dims);
+        let args = epilogue.args::<Array>();
+        finish(Product::new(&self.rounded, &weight.packed, args.on_cpu(dims[D - 1])), dims)
+    }
+}
+
 /// [`conv`], with each picture rounded to 8 bits too. Under autodiff it runs in floats.
 pub fn int8_conv(
     input: Tensor<4>,
@@ -155,7 +211,12 @@ pub fn int8_conv(
     }
     epilogue.assert_fits(shape.output_dims(outputs));
     let patches = Activations::of_patches(shape, Array::of(&input).values(), weight.packed.group);
-    let sums = int8::product(&patches, &weight.packed, epilogue.args::<Array>().on_cpu(outputs));
+    let args = epilogue.args::<Array>();
+    let packed = match window.size * shape.channels {
+        run if run.is_multiple_of(int8::STEP) => &weight.packed,
+        run => made_once(&weight.padded, || weight.packed.in_whole_steps(run)),
+    };
+    let sums = Product::new(&patches, packed, args.on_cpu(outputs)).floats();
     Array::new(sums, shape.output_dims(outputs)).into_tensor()
 }
 
@@ -213,6 +274,8 @@ mod tests {
                 case.tensor(dims).get(),
                 case.weight([outputs, window.size, window.size, channels]).get(),
             );
+            // After ReLU, the padding of a single picture is skipped.
+            let input = input.clamp_min(case.pick([0.0, f32::MIN]));
             let values = Vec::from_iter(floats.to_data().iter());
             let weight = Int8Weight::rounded_filters(&values, floats.dims(), 384);
             let errors =
@@ -234,6 +297,31 @@ mod tests {
             let [alone, beside] = [input, beside_a_bright_one]
                 .map(|input| int8_conv(input, &weight, window, Epilogue::default()));
             assert_eq!(relative_error(beside.narrow(0, dims[0], dims[0]), alone), 0.0);
+        });
+    }
+
+    #[test]
+    fn rows_that_are_rounded_once_give_the_very_same_results() {
+        for_many_cases(30, |case| {
+            let [rows, inputs, hidden, outputs] = [300, 500, 900, 100].map(|most| case.size(most));
+            let group = case.pick([20, 64, 384]);
+            let [first, second] = [[hidden, inputs], [outputs, hidden]].map(|dims| {
+                Int8Weight::rounded(
+                    &Vec::from_iter(case.weight(dims).get().to_data().iter()),
+                    dims[1],
+                    group,
+                )
+            });
+            let input = case.tensor([rows, inputs]).get();
+            let (between, last) =
+                (case.epilogue([rows, hidden]).get(), case.epilogue([rows, outputs]).get());
+            let Some(rounded) = Int8Rows::of(&input, &first) else {
+                return assert!(!runs_int8(&input.device()));
+            };
+            let found =
+                rounded.linear_rounded(&first, between.clone()).linear(&second, last.clone());
+            let expected = int8_linear(int8_linear(input, &first, between), &second, last);
+            assert_eq!(relative_error(found, expected), 0.0);
         });
     }
 

@@ -4,6 +4,7 @@ use burn::tensor::Tensor;
 
 use super::epilogue::assert_one_a_column;
 use crate::bridge::{Array, Parent, Storage, register};
+use crate::cpu::columns::{each_span, rows_of};
 use crate::cpu::memory::arbitrary;
 use crate::cpu::simd::*;
 use crate::cpu::threads::{MEMORY_COST, Shares, total};
@@ -42,15 +43,21 @@ pub fn layer_norm<const D: usize>(
     })
 }
 
+/// Rows go through each stage together, so that the CPU overlaps their long chains of steps.
+const AT_ONCE: usize = 4;
+
 fn forward(input: &[f32], scale: &[f32], bias: &[f32], epsilon: f32) -> Vec<f32> {
     let (columns, mut output) = (scale.len(), arbitrary(input.len()));
     Shares::new(input.len() / columns, input.len() * MEMORY_COST).fill(&mut output, columns, |rows, output| {
-        vectorized!(simd => for (row, output) in rows.zip(output.chunks_mut(columns)) {
-            let row = &input[row * columns..][..columns];
-            let [mean, inverse_deviation] = statistics(simd, row, epsilon);
-            for at in (0..columns).step_by(lanes(simd)) {
-                let normal = (load(simd, &row[at..]) - mean) * inverse_deviation;
-                store(simd, normal.mul_add(load(simd, &scale[at..]), load(simd, &bias[at..])), &mut output[at..]);
+        let blocks = rows_of(input, &rows, columns).chunks(AT_ONCE * columns);
+        vectorized!(simd => for (input, output) in blocks.zip(output.chunks_mut(AT_ONCE * columns)) {
+            let rows = input.chunks_exact(columns).zip(output.chunks_exact_mut(columns));
+            for ((row, output), [mean, inverse_deviation]) in rows.zip(statistics(simd, input, columns, epsilon)) {
+                each_span(simd, columns, #[inline(always)] |span| {
+                    let normal = (load(simd, &row[span.clone()]) - mean) * inverse_deviation;
+                    let (scale, bias) = (load(simd, &scale[span.clone()]), load(simd, &bias[..columns][span.clone()]));
+                    store(simd, normal.mul_add(scale, bias), &mut output[span]);
+                });
             }
         })
     });
@@ -65,7 +72,7 @@ fn backward(input: &[f32], scale: &[f32], epsilon: f32, gradient: &mut [f32]) ->
         let (of_scale, of_bias) = sums.split_at_mut(columns);
         vectorized!(simd => for (row, gradient) in rows.zip(gradient.chunks_mut(columns)) {
             let row = &input[row * columns..][..columns];
-            let [mean, inverse_deviation] = statistics(simd, row, epsilon);
+            let [[mean, inverse_deviation], ..] = statistics(simd, row, columns, epsilon);
             let (mut sum, mut along) = (splat(simd, 0.0), splat(simd, 0.0));
             for at in (0..columns).step_by(lanes(simd)) {
                 let (normal, slope) = ((load(simd, &row[at..]) - mean) * inverse_deviation, load(simd, &gradient[at..]));
@@ -86,19 +93,34 @@ fn backward(input: &[f32], scale: &[f32], epsilon: f32, gradient: &mut [f32]) ->
     }))
 }
 
-/// A row's mean, and one over its standard deviation.
+/// The mean of each of up to [`AT_ONCE`] rows, and one over its standard deviation.
 #[inline(always)]
-fn statistics<S: Simd>(simd: S, row: &[f32], epsilon: f32) -> [f32; 2] {
-    let (mut sum, mut squares) = (splat(simd, 0.0), splat(simd, 0.0));
-    for part in row.chunks(lanes(simd)) {
-        sum += load(simd, part);
+fn statistics<S: Simd>(simd: S, rows: &[f32], columns: usize, epsilon: f32) -> [[f32; 2]; AT_ONCE] {
+    let mut all = [[0.0; 2]; AT_ONCE];
+    for ([mean, _], row) in all.iter_mut().zip(rows.chunks_exact(columns)) {
+        let mut sum = splat(simd, 0.0);
+        each_span(
+            simd,
+            columns,
+            #[inline(always)]
+            |span| sum += stream(simd, &row[span]),
+        );
+        *mean = sum.reduce_sum() / columns as f32;
     }
-    let mean = sum.reduce_sum() / row.len() as f32;
-    for part in row.chunks(lanes(simd)) {
-        let centred = load_or(simd, part, mean) - mean;
-        squares = centred.mul_add(centred, squares);
+    for ([mean, inverse_deviation], row) in all.iter_mut().zip(rows.chunks_exact(columns)) {
+        let mut squares = splat(simd, 0.0);
+        each_span(
+            simd,
+            columns,
+            #[inline(always)]
+            |span| {
+                let centred = load_or(simd, &row[span], *mean) - *mean;
+                squares = centred.mul_add(centred, squares);
+            },
+        );
+        *inverse_deviation = (squares.reduce_sum() / columns as f32 + epsilon).sqrt().recip();
     }
-    [mean, (squares.reduce_sum() / row.len() as f32 + epsilon).sqrt().recip()]
+    all
 }
 
 fn plain<const D: usize>(

@@ -33,9 +33,10 @@ fn plain(input: Tensor<2>) -> Tensor<2> {
 
 #[inline(always)]
 pub(crate) fn largest<S: Simd>(simd: S, values: &[f32]) -> f32 {
-    let mut largest = splat(simd, f32::NEG_INFINITY);
-    for part in values.chunks(lanes(simd)) {
-        largest = largest.max(load_or(simd, part, f32::NEG_INFINITY));
+    let whole = values.chunks_exact(lanes(simd));
+    let mut largest = load_or(simd, whole.remainder(), f32::NEG_INFINITY);
+    for part in whole {
+        largest = largest.max(load(simd, part));
     }
     largest.reduce_max()
 }

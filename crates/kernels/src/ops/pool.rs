@@ -51,9 +51,10 @@ pub fn max_pool(
     let parents = [Parent::of(&input), Parent::optional(bias.as_ref())];
     let bias =
         bias.map_or_else(|| vec![0.0; shape.channels], |bias| Array::take(bias).values().to_vec());
-    let remember = parents.iter().any(Parent::needs_gradient);
+    let learns = parents.iter().any(Parent::needs_gradient);
+    let forward = if learns { forward::<true> } else { forward::<false> };
     let (output, winners) =
-        forward(shape, Array::of(&input).values(), &bias, fused == Activation::Relu, remember);
+        forward(shape, Array::of(&input).values(), &bias, fused == Activation::Relu);
     let (output, dims) = (Array::new(output, shape.output_dims(shape.channels)), input.dims());
     left_over.apply(register(output, parents, move |mut gradient, [input, bias]| {
         let of_bias = bias.then(|| relu_backward(gradient.values_mut(), &winners, shape.channels));
@@ -81,17 +82,16 @@ fn plain(
         .apply(channels_last(module::max_pool2d(channels_first(input), options)))
 }
 
-/// Returns the maxima and, if `remember`, the tap that each came from, counted from 1 (0 where ReLU's zero won).
-fn forward(
+/// Returns the maxima and, if `REMEMBER`, the tap that each came from, counted from 1 (0 where ReLU's zero won).
+fn forward<const REMEMBER: bool>(
     shape: Geometry,
     input: &[f32],
     bias: &[f32],
     rectify: bool,
-    remember: bool,
 ) -> (Vec<f32>, Vec<f32>) {
     let ([height, width], channels) = (shape.output_sides(), shape.channels);
     let row_len = width * channels;
-    let remembered_len = if remember { row_len } else { 0 };
+    let remembered_len = if REMEMBER { row_len } else { 0 };
     let rows = shape.batch * height;
     let (mut output, mut winners) = (arbitrary(rows * row_len), arbitrary(rows * remembered_len));
     let floor = if rectify { 0.0 } else { f32::NEG_INFINITY };
@@ -103,26 +103,60 @@ fn forward(
         vectorized!(simd => shape.specialized(Window::tiling(2), #[inline(always)] |shape| for (index, row) in rows.clone().enumerate() {
             let (picture, y) = (&input[row / height * shape.picture_len()..], row % height);
             for x in 0..width {
-                for at in (0..channels).step_by(lanes(simd)) {
-                    let bias = load(simd, &bias[at..]);
-                    let (mut best, mut winner) = (splat(simd, floor) - bias, splat(simd, 0.0));
-                    shape.each_tap([y, x], #[inline(always)] |tap, pixel| {
-                        let value = stream(simd, &picture[pixel * channels + at..]);
-                        // Asked this way round, NaN wins, so a diverged run is noticed.
-                        let loses = value.simd_le(best);
-                        best = loses.select(best, value);
-                        winner = loses.select(winner, splat(simd, (tap as i32 + 1) as f32));
-                    });
-                    let start = index * row_len + x * channels;
-                    store(simd, best + bias, &mut output[start + at..start + channels]);
-                    if remember {
-                        store(simd, winner, &mut winners[start + at..start + channels]);
+                let (mut at, start) = (0, index * row_len + x * channels);
+                // Several vectors share the walk through a window.
+                macro_rules! strips { ($($vectors:literal)*) => {$(
+                    while channels - at > ($vectors - 1) * lanes(simd) {
+                        let len = (channels - at).min($vectors * lanes(simd));
+                        let pixel = |pixel: usize| &picture[pixel * channels + at..][..len];
+                        let found = maxima::<_, $vectors>(simd, shape, [y, x], pixel, &bias[at..][..len], floor);
+                        unrolled!(for v in ..$vectors {
+                            let span = start + at + v * lanes(simd)..start + channels;
+                            store(simd, found[v][0], &mut output[span.clone()]);
+                            if REMEMBER {
+                                store(simd, found[v][1], &mut winners[span]);
+                            }
+                        });
+                        at += len;
                     }
-                }
+                )*}}
+                strips!(4 2 1);
             }
         }))
     });
     (output, winners)
+}
+
+/// For some channels of the window at one `position`: the largest value plus `bias`, and its tap.
+#[inline(always)]
+fn maxima<'a, S: Simd, const VECTORS: usize>(
+    simd: S,
+    shape: Geometry,
+    position: [usize; 2],
+    channels_of: impl Fn(usize) -> &'a [f32],
+    bias: &[f32],
+    floor: f32,
+) -> [[Vector<S>; 2]; VECTORS] {
+    let mut found = [[splat(simd, 0.0); 2]; VECTORS];
+    unrolled!(for v in ..VECTORS {
+        found[v][0] = splat(simd, floor) - load(simd, &bias[v * lanes(simd)..]);
+    });
+    shape.each_tap(
+        position,
+        #[inline(always)]
+        |tap, pixel| {
+            let (values, tap) = (channels_of(pixel), splat(simd, (tap as i32 + 1) as f32));
+            unrolled!(for v in ..VECTORS {
+                let ([best, winner], value) = (found[v], stream(simd, &values[v * lanes(simd)..]));
+                // NaN wins, so a diverged run is noticed.
+                found[v] = [larger::<S>(best, value), value.simd_le(best).select(winner, tap)];
+            });
+        },
+    );
+    unrolled!(for v in ..VECTORS {
+        found[v][0] += load(simd, &bias[v * lanes(simd)..]);
+    });
+    found
 }
 
 fn backward(shape: Geometry, winners: &[f32], gradient: &[f32]) -> Vec<f32> {

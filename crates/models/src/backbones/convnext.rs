@@ -108,6 +108,6 @@ impl Block {
             shortcut: Some(input),
             ..Epilogue::default()
         };
-        self.fc2.apply(self.fc1.apply(filtered, Activation::Gelu.into()), added)
+        Projection::mlp([&self.fc1, &self.fc2], Activation::Gelu, filtered, added)
     }
 }

@@ -69,11 +69,9 @@ impl Transformer {
         }
         tokens = tokens + self.position_embeddings.val();
         for (index, block) in self.layer.iter().enumerate() {
-            tokens = block.attend(tokens);
             // Nothing reads the patches after the last attention.
-            if index + 1 == self.layer.len() && self.pool.is_none() {
-                tokens = first(tokens);
-            }
+            let is_last = index + 1 == self.layer.len() && self.pool.is_none();
+            tokens = if is_last { block.attend_first(tokens) } else { block.attend(tokens) };
             tokens = block.refine(tokens);
             collector.see(index, &tokens);
         }
@@ -138,17 +136,25 @@ impl Sublayers {
         Self { query, key, value, output, norm2: config.norm(init), fc1, fc2, heads, activation }
     }
 
-    fn attention(&self, asking: Tensor<3>, tokens: Tensor<3>, then: Epilogue<3>) -> Tensor<3> {
-        let inputs = [
-            self.query.forward(asking),
-            self.key.forward(tokens.clone()),
-            self.value.forward(tokens),
-        ];
+    /// What the tokens that are `asking`, or else all of them, take from `tokens`.
+    fn attention(
+        &self,
+        asking: Option<Tensor<3>>,
+        tokens: Tensor<3>,
+        then: Epilogue<3>,
+    ) -> Tensor<3> {
+        let inputs = match asking {
+            None => Projection::forward_each([&self.query, &self.key, &self.value], tokens),
+            Some(asking) => {
+                let [keys, values] = Projection::forward_each([&self.key, &self.value], tokens);
+                [self.query.forward(asking), keys, values]
+            }
+        };
         self.output.apply(attention(inputs, self.heads), then)
     }
 
     fn mlp(&self, tokens: Tensor<3>, then: Epilogue<3>) -> Tensor<3> {
-        self.fc2.apply(self.fc1.apply(self.norm2.forward(tokens), self.activation.into()), then)
+        Projection::mlp([&self.fc1, &self.fc2], self.activation, self.norm2.forward(tokens), then)
     }
 }
 
@@ -175,7 +181,14 @@ impl Block {
     /// Every token takes something from the others.
     pub fn attend(&self, tokens: Tensor<3>) -> Tensor<3> {
         let normal = self.norm1.forward(tokens.clone());
-        self.inner.attention(normal.clone(), normal, added_to(tokens, &self.layer_scale1))
+        self.inner.attention(None, normal, added_to(tokens, &self.layer_scale1))
+    }
+
+    /// The same, for the first token alone.
+    fn attend_first(&self, tokens: Tensor<3>) -> Tensor<3> {
+        let normal = self.norm1.forward(tokens.clone());
+        let added = added_to(first(tokens), &self.layer_scale1);
+        self.inner.attention(Some(first(normal.clone())), normal, added)
     }
 
     pub fn refine(&self, tokens: Tensor<3>) -> Tensor<3> {
@@ -197,7 +210,7 @@ impl AttentionPool {
 
     fn forward(&self, tokens: Tensor<3>) -> Tensor<3> {
         let pooled = self.inner.attention(
-            for_each_picture(&self.probe, &tokens),
+            Some(for_each_picture(&self.probe, &tokens)),
             tokens,
             Epilogue::default(),
         );

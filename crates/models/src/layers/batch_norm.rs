@@ -2,7 +2,7 @@
 
 use burn::module::{Module, Param, RunningState};
 use burn::tensor::Tensor;
-use purr_kernels::{Epilogue, InPlace, batch_norm, update_average};
+use purr_kernels::{Epilogue, InPlace, Memo, batch_norm, update_average};
 
 use crate::Init;
 
@@ -17,6 +17,8 @@ pub struct BatchNorm {
     pub bias: Param<Tensor<1>>,
     pub running_mean: RunningState<Tensor<1>>,
     pub running_var: RunningState<Tensor<1>>,
+    #[module(skip)]
+    scale_and_bias: Memo<[Tensor<1>; 2]>,
 }
 
 impl BatchNorm {
@@ -26,6 +28,7 @@ impl BatchNorm {
             bias: init.filled([channels], 0.0),
             running_mean: RunningState::new(Tensor::zeros([channels], init.device())),
             running_var: RunningState::new(Tensor::ones([channels], init.device())),
+            scale_and_bias: Memo::default(),
         }
     }
 
@@ -48,8 +51,16 @@ impl BatchNorm {
 
     /// With its statistics fixed, batch norm is only a scale and a bias for the convolution before it.
     pub fn folded(&self, then: impl Into<Epilogue<4>>) -> Epilogue<4> {
-        let scale = self.weight.val() / (self.running_var.value() + EPSILON).sqrt();
-        let bias = self.bias.val() - self.running_mean.value() * scale.clone();
+        let all = [
+            self.weight.val(),
+            self.bias.val(),
+            self.running_mean.value(),
+            self.running_var.value(),
+        ];
+        let [scale, bias] = self.scale_and_bias.of(all, |[weight, bias, mean, variance]| {
+            let scale = weight / (variance + EPSILON).sqrt();
+            [scale.clone(), bias - mean * scale]
+        });
         Epilogue { scale: Some(scale), bias: Some(bias), ..then.into() }
     }
 }

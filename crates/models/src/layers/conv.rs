@@ -2,7 +2,7 @@
 
 use burn::module::{Module, Param};
 use burn::tensor::Tensor;
-use purr_kernels::{Activation, Epilogue, Window, conv, depthwise_conv, max_pool};
+use purr_kernels::{Activation, Epilogue, PackedFilters, Window, depthwise_conv, max_pool};
 
 use super::RELU_GAIN;
 use crate::Init;
@@ -16,13 +16,15 @@ pub struct Conv {
     window: Window,
     #[module(skip)]
     depthwise: bool,
+    #[module(skip)]
+    packed: PackedFilters,
 }
 
 impl Conv {
     /// With no bias, as before a batch norm.
     pub fn new(inputs: usize, outputs: usize, window: Window, init: &mut Init) -> Self {
         let weight = init.normal([outputs, window.size, window.size, inputs], RELU_GAIN);
-        Self { weight, bias: None, window, depthwise: false }
+        Self { weight, bias: None, window, depthwise: false, packed: PackedFilters::default() }
     }
 
     /// One filter for each channel, which sees that channel alone.
@@ -58,7 +60,9 @@ impl Conv {
     }
 
     fn convolve(&self, pictures: Tensor<4>, epilogue: Epilogue<4>) -> Tensor<4> {
-        let convolve = if self.depthwise { depthwise_conv } else { conv };
-        convolve(pictures, self.weight.val(), self.window, epilogue)
+        match self.depthwise {
+            true => depthwise_conv(pictures, self.weight.val(), self.window, epilogue),
+            false => self.packed.conv(pictures, self.weight.val(), self.window, epilogue),
+        }
     }
 }

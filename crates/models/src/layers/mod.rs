@@ -36,7 +36,7 @@ pub const RELU_GAIN: f32 = 2.0;
 /// Runs `layers` on one picture at a time if that is quicker: on the CPU, where a whole batch of
 /// large pictures would not stay in cache. They must treat each picture by itself.
 pub fn one_by_one(pictures: Tensor<4>, layers: impl Fn(Tensor<4>) -> Tensor<4>) -> Tensor<4> {
-    match is_tuned(&pictures.device()) && !pictures.is_autodiff() {
+    match is_tuned(&pictures.device()) && !pictures.is_autodiff() && pictures.dims()[0] > 1 {
         true => Tensor::cat(pictures.iter_dim(0).map(layers).collect(), 0),
         false => layers(pictures),
     }

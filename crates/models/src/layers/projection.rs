@@ -2,7 +2,7 @@
 
 use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor};
-use purr_kernels::{Epilogue, Int8Weight, int8_linear};
+use purr_kernels::{Activation, Epilogue, Int8Rows, Int8Weight, int8_linear};
 
 use super::dense::with_bias;
 use super::roundable::{Roundable, parameter};
@@ -50,6 +50,44 @@ impl Projection {
             Weights::Int8(dense) => {
                 int8_linear(input, &dense.weight, with_bias(&dense.bias, epilogue))
             }
+        }
+    }
+
+    /// Each of `layers` on the same input, which in 8 bits is rounded only once.
+    pub fn forward_each<const D: usize, const N: usize>(
+        layers: [&Self; N],
+        input: Tensor<D>,
+    ) -> [Tensor<D>; N] {
+        let rounded = layers[0].frozen_int8().and_then(|first| Int8Rows::of(&input, &first.weight));
+        layers.map(|layer| match layer.frozen_int8().zip(rounded.as_ref()) {
+            Some((dense, rounded)) => {
+                rounded.linear(&dense.weight, with_bias(&dense.bias, Epilogue::default()))
+            }
+            None => layer.forward(input.clone()),
+        })
+    }
+
+    /// Two layers with an `activation` between them. In 8 bits, the first writes the second's bytes.
+    pub fn mlp<const D: usize>(
+        [first, second]: [&Self; 2],
+        activation: Activation,
+        input: Tensor<D>,
+        then: Epilogue<D>,
+    ) -> Tensor<D> {
+        if let Some((first, second)) = first.frozen_int8().zip(second.frozen_int8())
+            && let Some(input) = Int8Rows::of(&input, &first.weight)
+        {
+            let hidden =
+                input.linear_rounded(&first.weight, with_bias(&first.bias, activation.into()));
+            return hidden.linear(&second.weight, with_bias(&second.bias, then));
+        }
+        second.apply(first.apply(input, activation.into()), then)
+    }
+
+    fn frozen_int8(&self) -> Option<&Int8Dense> {
+        match (&self.inner, &self.adapter) {
+            (Weights::Int8(dense), None) => Some(dense),
+            _ => None,
         }
     }
 

@@ -7,114 +7,188 @@
 mod activations;
 #[cfg(target_arch = "aarch64")]
 mod arm;
+mod levels;
 mod tile;
 mod weights;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+use std::sync::LazyLock;
+
 pub use self::activations::Activations;
-pub use self::tile::is_supported;
-use self::tile::{PANEL, ROWS, multiply_tile};
+#[cfg(target_arch = "aarch64")]
+use self::arm::kernels;
+use self::tile::Factors;
 pub use self::weights::PackedWeights;
+#[cfg(target_arch = "x86_64")]
+use self::x86::kernels;
 use super::epilogue::CpuEpilogue;
-use super::matrix::{Block, MatrixMut};
-use super::memory::{LINE, arbitrary, prefetch};
-use super::simd::*;
-use super::threads::{even_ranges, in_parallel, pieces, shares_for};
+use super::matrix::{Block, Matrix, MatrixMut};
+use super::memory::{Scratch, arbitrary};
+use super::threads::{even_ranges, in_parallel, shares_for};
 
-/// `activations x weights^T` on all threads, followed by `epilogue`.
-pub fn product(
-    activations: &Activations,
-    weights: &PackedWeights,
-    epilogue: CpuEpilogue,
-) -> Vec<f32> {
-    let ([rows, depth], [outputs, inputs]) = (activations.dims, weights.dims());
-    assert_eq!(depth, inputs, "the weight does not fit the input");
+/// The most rows in a tile, and the outputs in a panel of weights.
+const ROWS: usize = 6;
+const PANEL: usize = 64;
+/// The products that one instruction adds to each sum.
+pub const STEP: usize = 4;
 
-    // The epilogue undoes the weights' scales along with its own work.
-    let scale_of =
-        |output: usize| weights.scales()[output] * epilogue.scale.map_or(1.0, |all| all[output]);
-    let (scales, zeros): (Vec<_>, _) = ((0..outputs).map(scale_of).collect(), vec![0.0; outputs]);
-    let epilogue =
-        CpuEpilogue { scale: Some(&scales), bias: epilogue.bias.or(Some(&zeros)), ..epilogue };
-
-    // A block's activations stay in the second-level cache while the weights pass by.
-    let row_ranges: Vec<_> = even_ranges(rows, (rows * depth).div_ceil(640 << 10), ROWS).collect();
-    let threads = shares_for(rows.max(ROWS) * depth * outputs / 4);
-    let column_ranges: Vec<_> = even_ranges(outputs, threads, PANEL).collect();
-    let mut result = arbitrary(rows * outputs);
-    let blocks = MatrixMut::new(&mut result, outputs).into_blocks(&row_ranges, &column_ranges);
-    in_parallel(
-        blocks,
-        |mut block| vectorized!(simd => multiply_block(simd, activations, weights, epilogue, &mut block)),
-    );
-    result
+#[derive(Clone, Copy)]
+struct Kernel {
+    /// Writes a block of a product. A kernel is only made where the CPU has its instructions.
+    write: unsafe fn(&Factors, &mut Block),
+    /// Whether it takes [`Activations::widened`].
+    is_wide: bool,
 }
 
-/// A tile's sums, so placed that no vector straddles two cache lines.
-#[repr(align(64))]
-struct Aligned<T>([[T; PANEL]; ROWS]);
+static BEST: LazyLock<Option<Kernel>> = LazyLock::new(|| {
+    let limit = std::env::var("PURR_SIMD").unwrap_or_default();
+    let all = kernels();
+    let first = all.iter().position(|(name, ..)| *name == limit).unwrap_or(0);
+    all[first..].iter().find_map(|&(_, kernel)| kernel).filter(|_| limit != "baseline")
+});
 
-#[inline(always)]
-fn multiply_block<S: Simd>(
-    simd: S,
-    activations: &Activations,
-    weights: &PackedWeights,
-    epilogue: CpuEpilogue,
-    block: &mut Block,
-) {
-    let (mut integers, mut floats) = (Aligned([[0; PANEL]; ROWS]), Aligned([[0.0; PANEL]; ROWS]));
-    let (top, left) = (block.rows.start, block.columns.start);
-    // Each tile asks for its share of the next panel, which is then in cache when its turn comes.
-    let share = (weights.group * PANEL).div_ceil(block.rows.len().div_ceil(ROWS));
-    for columns in pieces(block.columns.clone(), PANEL) {
-        let (panel, weight_sums) = (columns.start / PANEL, weights.sums(columns.start / PANEL));
-        for (turn, rows) in pieces(block.rows.clone(), ROWS).enumerate() {
-            let mut target = block
-                .target
-                .block(rows.start - top..rows.end - top, columns.start - left..columns.end - left);
-            // The CPU does not foresee a walk down columns. These arrive while it multiplies.
-            for (index, row) in rows.clone().enumerate() {
-                prefetch_all(target.row(index));
-                if let Some(shortcut) = epilogue.shortcut {
-                    prefetch_all(&shortcut.row(row)[columns.clone()]);
-                }
-            }
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+fn kernels() -> Vec<(&'static str, Option<Kernel>)> {
+    Vec::new()
+}
 
-            let ranges = activations.ranges(rows.start);
-            for (group, weight_sums) in weight_sums.iter().enumerate() {
-                let start = group * weights.group;
-                let depths = start..weights.padded_inputs().min(start + weights.group);
-                let right = weights.panel(panel, depths.clone());
-                let ahead = right.as_ptr().wrapping_add(weights.panel_len() + share * turn);
-                multiply_tile(activations.tile(rows.start, depths), right, ahead, &mut integers.0);
+/// Whether this CPU has a kernel that is quicker than floats.
+pub fn is_supported() -> bool {
+    BEST.is_some()
+}
 
-                for (row, (floats, integers)) in floats.0.iter_mut().zip(&integers.0).enumerate() {
-                    let [scale, least] = ranges[row * activations.groups + group];
-                    for at in (0..PANEL / lanes(simd)).map(|vector| vector * lanes(simd)) {
-                        let before =
-                            if group == 0 { splat(simd, 0.0) } else { load(simd, &floats[at..]) };
-                        let of_zeros = load(simd, &weight_sums[at..]).mul_add(least, before);
-                        let sum = load_integers(simd, &integers[at..]).mul_add(scale, of_zeros);
-                        store(simd, sum, &mut floats[at..]);
-                    }
-                }
-            }
-            epilogue.write_tile(
-                simd,
-                &floats.0,
-                &mut Block { rows, columns: columns.clone(), target },
-            );
+/// The bytes of a block that stay in the second-level cache while the weights pass by.
+const BLOCK_BYTES: usize = 320 << 10;
+
+/// `activations x weights^T`, followed by an epilogue.
+pub struct Product<'a> {
+    activations: &'a Activations,
+    widened: Option<Activations>,
+    weights: &'a PackedWeights,
+    /// The epilogue undoes the weights' scales along with its own.
+    scales: Vec<f32>,
+    epilogue: CpuEpilogue<'a>,
+    kernel: Kernel,
+}
+
+impl<'a> Product<'a> {
+    pub fn new(
+        activations: &'a Activations,
+        weights: &'a PackedWeights,
+        epilogue: CpuEpilogue<'a>,
+    ) -> Self {
+        Self::by(
+            BEST.expect("the caller asks whether int8 is supported"),
+            activations,
+            weights,
+            epilogue,
+        )
+    }
+
+    fn by(
+        kernel: Kernel,
+        activations: &'a Activations,
+        weights: &'a PackedWeights,
+        epilogue: CpuEpilogue<'a>,
+    ) -> Self {
+        assert_eq!(activations.dims[1], weights.dims()[1], "the weight does not fit the input");
+        let mut scales = weights.scales().to_vec();
+        for (scale, factor) in scales.iter_mut().zip(epilogue.scale.unwrap_or_default()) {
+            *scale *= factor;
         }
+        let widened = kernel.is_wide.then(|| activations.widened());
+        Self { activations, widened, weights, scales, epilogue, kernel }
+    }
+
+    /// On all threads.
+    pub fn floats(&self) -> Vec<f32> {
+        let ([rows, depth], outputs) = (self.activations.dims, self.scales.len());
+        let threads = self.shares();
+        let column_ranges: Vec<_> = even_ranges(outputs, threads, PANEL).collect();
+        let row_blocks = (rows * depth).div_ceil(BLOCK_BYTES).max(threads / column_ranges.len());
+        let row_ranges: Vec<_> = even_ranges(rows, row_blocks, ROWS).collect();
+        let mut result = arbitrary(rows * outputs);
+        let blocks = MatrixMut::new(&mut result, outputs).into_blocks(&row_ranges, &column_ranges);
+        in_parallel(blocks, |mut block| self.write(&mut block));
+        result
+    }
+
+    /// Ready for the next product, a `group` at a time. The floats never leave the cache.
+    pub fn rounded(&self, group: usize) -> Activations {
+        let dims @ [rows, outputs] = [self.activations.dims[0], self.scales.len()];
+        if !group.is_multiple_of(PANEL) {
+            return Activations::of(Matrix::new(&self.floats(), outputs), group);
+        }
+        let parts = (rows * group * size_of::<f32>()).div_ceil(BLOCK_BYTES);
+        let parts = parts.max(self.shares().div_ceil(outputs.div_ceil(group)));
+        Activations::in_parts(dims, group, parts, |part| {
+            let (rows, columns) = (part.rows.clone(), part.columns.clone());
+            let dims @ [height, width] = [rows.len(), columns.len()];
+            let mut floats = Scratch::new(height * width);
+            self.write(&mut Block {
+                rows,
+                columns,
+                target: MatrixMut::strided(&mut floats, dims, width),
+            });
+            part.round(Matrix::strided(&floats, dims, width));
+        })
+    }
+
+    fn shares(&self) -> usize {
+        let [rows, depth] = self.activations.dims;
+        shares_for(rows.max(ROWS) * depth * self.scales.len() / STEP)
+    }
+
+    fn write(&self, block: &mut Block) {
+        let epilogue = CpuEpilogue { scale: Some(&self.scales), ..self.epilogue };
+        let activations = self.widened.as_ref().unwrap_or(self.activations);
+        let factors = Factors { activations, weights: self.weights, epilogue };
+        // SAFETY: the kernel is one that the CPU has.
+        unsafe { (self.kernel.write)(&factors, block) }
     }
 }
 
-#[inline(always)]
-fn prefetch_all(values: &[f32]) {
-    values.chunks(LINE).for_each(|line| prefetch(line.as_ptr()));
-}
+#[cfg(test)]
+mod tests {
+    use rand::rngs::ChaCha8Rng;
+    use rand::{RngExt, SeedableRng};
 
-#[inline(always)]
-fn load_integers<S: Simd>(simd: S, values: &[i32]) -> Vector<S> {
-    S::i32s::from_slice(simd, &values[..lanes(simd)]).to_float()
+    use super::*;
+
+    #[test]
+    fn every_kernel_that_the_cpu_has_is_exact_even_at_the_extremes() {
+        let mut rng = ChaCha8Rng::seed_from_u64(0);
+        for case in 0..if is_supported() { 40 } else { 0 } {
+            let [rows, depth, outputs] = [20, 500, 200].map(|most| rng.random_range(2..most));
+            // Each group spans 0 to 254, so its bytes are these very numbers, and floats hold their sums.
+            let group = 2 * STEP * rng.random_range(1..50);
+            let depth = depth + usize::from(depth % group == 1);
+            let mut level = |at: usize| match at % depth % group {
+                0 => 0.0,
+                1 => 254.0,
+                _ => f32::from(if case < 2 { 254 } else { rng.random_range(0..=254u8) }),
+            };
+            let left: Vec<f32> = (0..rows * depth).map(&mut level).collect();
+            let right: Vec<i8> =
+                (0..outputs * depth).map(|_| [127, -128, rng.random()][case.min(2)]).collect();
+            let sum = |at: usize| -> f32 {
+                let (row, output) = (&left[at / outputs * depth..], &right[at % outputs * depth..]);
+                row.iter()
+                    .zip(&output[..depth])
+                    .map(|(&value, &weight)| value * f32::from(weight))
+                    .sum()
+            };
+            let expected: Vec<_> = (0..rows * outputs).map(sum).collect();
+
+            let activations = Activations::of(Matrix::new(&left, depth), group);
+            let weights = PackedWeights::new(&right, vec![1.0; outputs], group);
+            for (name, kernel) in
+                kernels().into_iter().filter_map(|(name, kernel)| Some((name, kernel?)))
+            {
+                let product = Product::by(kernel, &activations, &weights, CpuEpilogue::default());
+                assert!(product.floats() == expected, "{name}");
+            }
+        }
+    }
 }

@@ -1,130 +1,205 @@
-//! One tile of the integer product, with the best instructions that the CPU has.
+//! The loops of the integer product, written once for every kind of instruction.
 
-use std::sync::LazyLock;
+use std::hint::black_box;
+use std::ops::Range;
 
-#[cfg(target_arch = "aarch64")]
-use super::arm::kernels;
-#[cfg(target_arch = "x86_64")]
-use super::x86::kernels;
-use crate::cpu::matrix::Matrix;
-use crate::cpu::memory::prefetch;
+use bytemuck::{Pod, Zeroable};
 
-/// The rows and the outputs of a tile.
-pub const ROWS: usize = 6;
-pub const PANEL: usize = 64;
-/// The products that one instruction adds to each sum.
-pub const STEP: usize = 4;
+use super::activations::{Rows, Run};
+use super::{Activations, PANEL, PackedWeights, ROWS, STEP};
+use crate::cpu::epilogue::CpuEpilogue;
+use crate::cpu::matrix::{Block, Tile};
+use crate::cpu::memory::{LINE, Scratch, prefetch};
+use crate::cpu::simd::*;
+use crate::cpu::threads::pieces;
 
-pub type Sums = [[i32; PANEL]; ROWS];
-
-/// Takes the activations, a panel of weights as deep as they are, an address to prefetch from, and the sums.
-pub type Kernel = unsafe fn(Matrix<u8>, &[i8], *const i8, &mut Sums);
-
-static BEST: LazyLock<Option<Kernel>> = LazyLock::new(|| {
-    let limit = std::env::var("PURR_SIMD").unwrap_or_default();
-    let all = kernels();
-    let first = all.iter().position(|(name, ..)| *name == limit).unwrap_or(0);
-    let best = all[first..].iter().find(|(_, is_present, _)| *is_present);
-    best.filter(|_| limit != "baseline").map(|&(.., kernel)| kernel)
-});
-
-/// Whether this CPU has a kernel that is quicker than floats.
-pub fn is_supported() -> bool {
-    BEST.is_some()
+/// The factors of a product. The epilogue's scale includes the weights'.
+pub struct Factors<'a> {
+    pub activations: &'a Activations,
+    pub weights: &'a PackedWeights,
+    pub epilogue: CpuEpilogue<'a>,
 }
 
-/// Sets `sums` to the products of each row of `left` with each output of `panel`.
-#[inline]
-pub fn multiply_tile(left: Matrix<u8>, panel: &[i8], ahead: *const i8, sums: &mut Sums) {
-    let [rows, depth] = left.dims();
-    assert!(
-        left.has_whole_rows() && rows == ROWS && depth % STEP == 0 && panel.len() == depth * PANEL
-    );
-    // SAFETY: the CPU has this kernel's instructions, and the assertion holds its sizes.
-    unsafe { BEST.expect("the caller asks whether int8 is supported")(left, panel, ahead, sums) }
+/// An instruction that adds the products of four neighbouring bytes to each 32-bit lane.
+pub trait Dot: Copy {
+    type Register: Pod;
+    /// Whether [`Self::splat`] takes 128 off each activation, for an instruction that wants them signed.
+    const IS_CENTRED: bool = false;
+    /// Whether it multiplies two neighbours of 16 bits instead. The activations must be [`Activations::widened`].
+    const IS_WIDE: bool = false;
+
+    fn splat(self, activations: i32) -> Self::Register;
+    fn dot(
+        self,
+        sum: Self::Register,
+        activations: Self::Register,
+        weights: Self::Register,
+    ) -> Self::Register;
 }
 
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-fn kernels() -> Vec<(&'static str, bool, Kernel)> {
-    Vec::new()
-}
-
-/// Keeps `HEIGHT` rows of `VECTORS` vectors of sums in registers at a time.
-///
-/// # Safety
-/// `V` must be a vector of `i32`, and the sizes must be those that [`multiply_tile`] asserts.
+/// Writes a `block`, which starts a panel. A tile is `HEIGHT` rows of `REGISTERS` sums, which as floats are so many `VECTORS`.
 #[inline(always)]
-#[allow(clippy::needless_range_loop)]
-#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(dead_code))]
-pub unsafe fn tile<V: Copy, const HEIGHT: usize, const VECTORS: usize>(
-    left: Matrix<u8>,
-    panel: &[i8],
-    ahead: *const i8,
-    sums: &mut Sums,
-    splat: impl Fn(i32) -> V,
-    dot: impl Fn(V, V, V) -> V,
+pub fn write<S: Simd, D: Dot, const HEIGHT: usize, const REGISTERS: usize, const VECTORS: usize>(
+    simd: S,
+    dot: D,
+    factors: &Factors,
+    block: &mut Block,
 ) {
-    let (lanes, stride) = (size_of::<V>() / STEP, left.strides()[0]);
-    for first in (0..PANEL).step_by(VECTORS * lanes) {
-        for top in (0..ROWS).step_by(HEIGHT) {
-            // SAFETY: they hold integers.
-            let mut registers: [[V; VECTORS]; HEIGHT] = unsafe { std::mem::zeroed() };
-            for step in 0..left.dims()[1] / STEP {
-                // SAFETY: the panel has `PANEL` words for each step, and each row of `left` one.
-                unsafe {
-                    let weights = panel.as_ptr().add((step * PANEL + first) * STEP);
-                    let weights = weights.cast::<[V; VECTORS]>().read_unaligned();
-                    for row in 0..HEIGHT {
-                        let word = left.start().add((top + row) * stride + step * STEP);
-                        let bytes = splat(word.cast::<i32>().read_unaligned());
-                        for vector in 0..VECTORS {
-                            registers[row][vector] =
-                                dot(registers[row][vector], bytes, weights[vector]);
-                        }
-                    }
-                }
-                prefetch(ahead.wrapping_add(step * 16));
+    let width = VECTORS * lanes(simd);
+    assert!(width * STEP == REGISTERS * size_of::<D::Register>() && PANEL.is_multiple_of(width));
+    assert!(
+        factors.activations.has_groups_of(factors.weights, D::IS_WIDE)
+            && block.columns.start.is_multiple_of(PANEL)
+    );
+    // Each tile asks for its share of the next panel, which is then in cache when its turn comes.
+    let stride = (width * STEP).div_ceil(block.rows.len().div_ceil(HEIGHT)).min(LINE * STEP / 2);
+    let (mut soon, mut wide) = (std::ptr::null(), None);
+    let per_tile = stride * factors.activations.dims[1].div_ceil(STEP);
+    let (left, mut earlier) =
+        (factors.activations.rows(), [[[splat(simd, 0.0); VECTORS]; HEIGHT]; 2]);
+    for columns in pieces(block.columns.clone(), width) {
+        let (panel, first) = (columns.start / PANEL, columns.start % PANEL);
+        let strip = &mut block.part(block.rows.clone(), columns);
+        let (weights, weight_sums) = (factors.weights.panel(panel), factors.weights.sums(panel));
+        if first == 0 {
+            soon = weights.as_ptr_range().end;
+        }
+        let weights = if D::IS_WIDE {
+            widen(weights, first..first + width, &mut wide)
+        } else {
+            &weights[first * STEP..]
+        };
+        let panel = Panel { weights, weight_sums, first, stride };
+        let mut writer = factors.epilogue.tile_writer::<S, VECTORS>(simd, strip);
+        for rows in pieces(writer.rows(), HEIGHT) {
+            writer.prefetch::<HEIGHT>(rows.start);
+            // Seen through, these would compete with the integers for the registers.
+            let earlier = black_box(&mut earlier).each_mut().map(|tile| &mut tile[..]);
+            if rows.len() > 2 {
+                let sums = panel.sums::<S, D, HEIGHT, REGISTERS, VECTORS>(
+                    simd, dot, left, rows.start, soon, earlier,
+                );
+                writer.write(rows.start, sums);
+            } else {
+                let sums = panel.sums::<S, D, 2, REGISTERS, VECTORS>(
+                    simd, dot, left, rows.start, soon, earlier,
+                );
+                writer.write(rows.start, sums);
             }
-            for (sums, registers) in sums[top..].iter_mut().zip(registers) {
-                let sums = sums[first..][..VECTORS * lanes].as_mut_ptr();
-                // SAFETY: the slice is as long as the vectors, which hold integers.
-                unsafe { sums.cast::<[V; VECTORS]>().write_unaligned(registers) };
-            }
+            soon = soon.wrapping_add(per_tile);
         }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use rand::rngs::ChaCha8Rng;
-    use rand::{RngExt, SeedableRng};
+/// Some `columns` of a `panel` in 16 bits, which makes two steps of each.
+#[inline(always)]
+fn widen<'a>(panel: &[i8], columns: Range<usize>, scratch: &'a mut Option<Scratch>) -> &'a [i8] {
+    let steps = panel.as_chunks::<STEP>().0.as_chunks::<PANEL>().0;
+    let len = 2 * steps.len() * columns.len();
+    let words: &mut [i32] =
+        bytemuck::cast_slice_mut(&mut scratch.get_or_insert_with(|| Scratch::new(len))[..len]);
+    for (step, words) in steps.iter().zip(words.chunks_exact_mut(2 * columns.len())) {
+        let (first, second) = words.split_at_mut(columns.len());
+        for ((bytes, first), second) in step[columns.clone()].iter().zip(first).zip(second) {
+            // Shifts, which become vector instructions where casts of each byte would not.
+            let word: i32 = bytemuck::cast(*bytes);
+            let pair = |word: i32| (word << 24 >> 24) & 0xffff | (word << 16 >> 24) << 16;
+            (*first, *second) = (pair(word), pair(word >> 16));
+        }
+    }
+    bytemuck::cast_slice(words)
+}
 
-    use super::*;
+/// A tile's width of one panel of weights.
+struct Panel<'a> {
+    /// From the tile's first column on.
+    weights: &'a [i8],
+    /// For each group.
+    weight_sums: &'a [[f32; PANEL]],
+    /// The tile's first column in the panel.
+    first: usize,
+    /// The bytes that each step asks for ahead.
+    stride: usize,
+}
 
-    #[test]
-    fn every_kernel_that_the_cpu_has_is_exact_even_at_the_extremes() {
-        let mut rng = ChaCha8Rng::seed_from_u64(0);
-        for case in 0..20 {
-            let depth = STEP * rng.random_range(1..200);
-            let left: Vec<u8> =
-                (0..ROWS * depth).map(|_| if case < 2 { 255 } else { rng.random() }).collect();
-            let panel: Vec<i8> =
-                (0..PANEL * depth).map(|_| [127, -128, rng.random()][case.min(2)]).collect();
-            let weight = |output, at| panel[(at / STEP * PANEL + output) * STEP + at % STEP];
-            let expected: Sums = std::array::from_fn(|row| {
-                std::array::from_fn(|output| {
-                    (0..depth)
-                        .map(|at| i32::from(left[row * depth + at]) * i32::from(weight(output, at)))
-                        .sum()
-                })
-            });
-            for (name, _, kernel) in kernels().into_iter().filter(|&(_, is_present, _)| is_present)
-            {
-                let mut found = [[0; PANEL]; ROWS];
-                // SAFETY: the CPU has the kernel, and the sizes are those of a tile.
-                unsafe { kernel(Matrix::new(&left, depth), &panel, panel.as_ptr(), &mut found) };
-                assert_eq!(found, expected, "{name}");
+impl Panel<'_> {
+    /// The products of the rows from `top` on. Each group has its own ranges, so they are added up
+    /// as floats: to `zeros`, and then to the `earlier` groups' sums.
+    #[inline(always)]
+    fn sums<S: Simd, D: Dot, const HEIGHT: usize, const REGISTERS: usize, const VECTORS: usize>(
+        &self,
+        simd: S,
+        dot: D,
+        left: Rows,
+        top: usize,
+        mut soon: *const i8,
+        [zeros, earlier]: [&mut [[Vector<S>; VECTORS]]; 2],
+    ) -> Tile<S, HEIGHT, VECTORS> {
+        const { assert!(HEIGHT <= ROWS) };
+        let (starts, mut runs, mut group) = (left.starts::<HEIGHT>(top), left.runs.iter(), 0);
+        let mut weights = self.weights.as_ptr();
+        let step_len = STEP * if D::IS_WIDE { VECTORS * lanes(simd) } else { PANEL };
+        loop {
+            let mut integers = [[D::Register::zeroed(); REGISTERS]; HEIGHT];
+            macro_rules! step {
+                ($at:expr) => {
+                    // SAFETY: `write` has checked that the panel has a step for each of the runs', and
+                    // that the tile lies within its width.
+                    let right = unsafe { weights.cast::<[D::Register; REGISTERS]>().read_unaligned() };
+                    unrolled!(for row in ..HEIGHT {
+                        // SAFETY: each run of each row is whole steps within the bytes.
+                        let word = dot.splat(unsafe { starts[row].add($at).cast::<i32>().read_unaligned() });
+                        unrolled!(for index in ..REGISTERS {
+                            integers[row][index] = dot.dot(integers[row][index], word, right[index]);
+                        });
+                    });
+                    weights = weights.wrapping_add(step_len);
+                };
             }
+            for &Run { start: mut at, end, ends_group, filled_rows } in runs.by_ref() {
+                if top + HEIGHT <= filled_rows[0] || top >= filled_rows[1] {
+                    (weights, at) = (weights.wrapping_add((end - at) / STEP * step_len), end);
+                }
+                // A core that is shared has time for few instructions beside the products.
+                while at + 2 * STEP <= end {
+                    step!(at);
+                    step!(at + STEP);
+                    prefetch(soon);
+                    (at, soon) = (at + 2 * STEP, soon.wrapping_add(2 * self.stride));
+                }
+                if at < end {
+                    step!(at);
+                }
+                if ends_group {
+                    break;
+                }
+            }
+
+            let before = &(if group == 0 { &*zeros } else { &*earlier })[..HEIGHT];
+            let ranges = left.ranges::<HEIGHT>(top, group);
+            let weight_sums = &self.weight_sums[group][self.first..][..VECTORS * lanes(simd)];
+            let mut sums = [[splat(simd, 0.0); VECTORS]; HEIGHT];
+            unrolled!(for row in ..HEIGHT {
+                let ([scale, least], all) =
+                    (ranges[row], bytemuck::cast_slice::<_, i32>(&integers[row]));
+                unrolled!(for v in ..VECTORS {
+                    let span = v * lanes(simd)..(v + 1) * lanes(simd);
+                    let weight_sums = load(simd, &weight_sums[span.clone()]);
+                    let mut sum = S::i32s::from_slice(simd, &all[span]);
+                    if D::IS_CENTRED {
+                        sum += weight_sums.to_int::<S::i32s>() << 7;
+                    }
+                    let of_zeros = weight_sums.mul_add(least, before[row][v]);
+                    sums[row][v] = sum.to_float::<Vector<S>>().mul_add(scale, of_zeros);
+                });
+            });
+            if runs.len() == 0 {
+                return sums;
+            }
+            unrolled!(for row in ..HEIGHT {
+                earlier[row] = sums[row];
+            });
+            group += 1;
         }
     }
 }

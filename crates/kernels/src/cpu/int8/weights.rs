@@ -1,11 +1,10 @@
 //! Weights as signed bytes, in the order that the tiles read them.
 
-use std::ops::Range;
-
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
-use super::tile::{PANEL, STEP};
+use super::levels::nearest_byte;
+use super::{PANEL, STEP};
 
 /// One step of a panel: [`STEP`] neighbouring inputs of each of its outputs.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -17,6 +16,7 @@ pub struct PackedWeights {
     dims: [usize; 2],
     /// The values of a row of activations that share a scale: a multiple of [`STEP`].
     pub group: usize,
+    groups: usize,
     /// What 1 stands for, in each output.
     scales: Vec<f32>,
     /// For each panel and group, each output's sum of weights, which a zero of the activations meets.
@@ -87,7 +87,14 @@ impl PackedWeights {
                 }
             }
         });
-        Self { steps, dims: [outputs, inputs], group, scales, sums }
+        Self { steps, dims: [outputs, inputs], group, groups, scales, sums }
+    }
+
+    /// With zeros after each `run` of inputs, so that no step spans two.
+    pub fn in_whole_steps(&self, run: usize) -> Self {
+        let (bytes, zeros) = (self.bytes(), &[0; STEP][..run.next_multiple_of(STEP) - run]);
+        let padded: Vec<_> = bytes.chunks(run).flat_map(|run| [run, zeros].concat()).collect();
+        Self::new(&padded, self.scales.clone(), self.group)
     }
 
     /// The rows that [`Self::new`] takes.
@@ -112,31 +119,19 @@ impl PackedWeights {
         &self.scales
     }
 
-    pub(super) fn padded_inputs(&self) -> usize {
+    fn padded_inputs(&self) -> usize {
         self.dims[1].next_multiple_of(STEP)
     }
 
-    /// In bytes.
-    pub(super) fn panel_len(&self) -> usize {
-        self.padded_inputs() * PANEL
-    }
-
     #[inline(always)]
-    pub(super) fn panel(&self, panel: usize, depths: Range<usize>) -> &[i8] {
-        let all: &[i8] = bytemuck::cast_slice(&self.steps);
-        &all[panel * self.panel_len()..][depths.start * PANEL..depths.end * PANEL]
+    pub(super) fn panel(&self, panel: usize) -> &[i8] {
+        let depth = self.padded_inputs() / STEP;
+        bytemuck::cast_slice(&self.steps[panel * depth..][..depth])
     }
 
     /// One row for each group.
+    #[inline(always)]
     pub(super) fn sums(&self, panel: usize) -> &[[f32; PANEL]] {
-        let groups = self.padded_inputs().div_ceil(self.group);
-        &self.sums[panel * groups..][..groups]
+        &self.sums[panel * self.groups..][..self.groups]
     }
-}
-
-/// The low byte of the nearest integer. Adding 1.5 x 2^23 leaves that integer in a float's last bits,
-/// which unlike a cast compiles to vector instructions.
-#[inline(always)]
-pub(super) fn nearest_byte(value: f32) -> u8 {
-    (value + 12_582_912.0).to_bits() as u8
 }

@@ -84,11 +84,11 @@ pub fn weight_gradient(
                 let write = Write::Replace.on_pass(block.start == share.start);
                 for point in 0..POINTS {
                     let (patches, gradients) =
-                        (patches.matrix(point, block.len()), gradients.matrix(point, block.len()));
+                        (patches.matrix(point, block.len()), gradients.padded(point, block.len()));
                     multiply(
                         patches.transposed(),
                         gradients,
-                        &mut sums.matrix_mut(point, channels),
+                        &mut sums.padded_mut(point, channels),
                         write,
                     );
                 }
@@ -114,10 +114,10 @@ fn convolve(tiles: Tiles, input: &[f32], filters: &Points, epilogue: CpuEpilogue
         for block in pieces(bands.start * tiles.across..bands.end * tiles.across, block) {
             tiles.transform_patches(input, block.clone(), &mut patches);
             for point in 0..POINTS {
-                let products = &mut products.matrix_mut(point, block.len());
+                let products = &mut products.padded_mut(point, block.len());
                 multiply(
                     patches.matrix(point, block.len()),
-                    filters.matrix(point, channels),
+                    filters.padded(point, channels),
                     products,
                     Write::Replace,
                 );
@@ -159,8 +159,8 @@ fn convolve_wide(tiles: Tiles, input: &[f32], weights: Matrix, epilogue: CpuEpil
                         let patches = patches.matrix(point, group.len()).some_columns(part.clone());
                         multiply(
                             patches,
-                            filters.matrix(point, part.len()),
-                            &mut products.matrix_mut(point, group.len()),
+                            filters.padded(point, part.len()),
+                            &mut products.padded_mut(point, group.len()),
                             write,
                         );
                     }

@@ -3,7 +3,7 @@
 use super::transforms::{Filter, FilterBackward, PATCH, POINTS, transform};
 use crate::cpu::matrix::{Matrix, MatrixMut};
 use crate::cpu::memory::{LINE, Scratch, arbitrary};
-use crate::cpu::simd::vectorized;
+use crate::cpu::simd::{lanes, vectorized};
 use crate::cpu::threads::{MEMORY_COST, Shares};
 
 /// One matrix for each of the 36 points.
@@ -19,7 +19,11 @@ impl Points {
         let row_stride = dims[1].next_multiple_of(LINE);
         // The extra line keeps the 36 matrices from competing for the same places in the cache.
         let point_stride = dims[0] * row_stride + LINE;
-        Self { values: Scratch::new(POINTS * point_stride), dims, row_stride, point_stride }
+        let mut values = Scratch::new(POINTS * point_stride);
+        if row_stride > dims[1] {
+            values.fill(0.0);
+        }
+        Self { values, dims, row_stride, point_stride }
     }
 
     /// `tap_row(tap, row)` is one row of the matrix of weights of one of the nine taps.
@@ -66,10 +70,25 @@ impl Points {
         )
     }
 
-    pub fn matrix_mut(&mut self, point: usize, rows: usize) -> MatrixMut<'_> {
+    /// With zeros up to whole vectors, so that a product reads it as it lies.
+    pub fn padded(&self, point: usize, rows: usize) -> Matrix<'_> {
+        Matrix::strided(
+            &self.values[point * self.point_stride..],
+            [rows, self.padded_width()],
+            self.row_stride,
+        )
+    }
+
+    fn padded_width(&self) -> usize {
+        self.dims[1].next_multiple_of(vectorized!(simd => lanes(simd)))
+    }
+
+    /// As wide as [`Self::padded`].
+    pub fn padded_mut(&mut self, point: usize, rows: usize) -> MatrixMut<'_> {
+        let width = self.padded_width();
         MatrixMut::strided(
             &mut self.values[point * self.point_stride..],
-            [rows, self.dims[1]],
+            [rows, width],
             self.row_stride,
         )
     }
