@@ -133,6 +133,17 @@ def backbone_pictures() -> Path:
     return flowers("flowers-256", 40, save)
 
 
+def backbone_array(passes: int) -> Path:
+    """The same pictures, so many times over, with nothing left to decode or to resize."""
+
+    def make(path: Path) -> None:
+        files, labels = list_classes(backbone_pictures())
+        images = np.concatenate([read_photos(files)] * passes)
+        np.savez(path, images=images, labels=np.tile(labels, passes))
+
+    return made(f"flowers-224-{passes}.npz", make)
+
+
 def distinct_photos(count: int) -> Path:
     """Four of each photo: as it is, mirrored, and both less a border. No two have equal pixels."""
 

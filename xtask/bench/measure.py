@@ -96,6 +96,10 @@ def typical(once: Callable[[], Measurement]) -> Measurement:
     start, runs = perf_counter(), [once()]
     while len(runs) < MOST_REPEATS and perf_counter() - start < REPEAT_SECONDS:
         runs.append(once())
+    return median(runs)
+
+
+def median(runs: Sequence[Measurement]) -> Measurement:
     return sorted(runs, key=lambda one: one.seconds)[(len(runs) - 1) // 2]
 
 

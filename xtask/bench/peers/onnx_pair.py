@@ -20,9 +20,9 @@ def compare(ours: str, theirs: str, files: list[str]) -> dict[str, object]:
     for _ in range(TURNS):
         for name, (run, pictures) in sides.items():
             # Meanwhile the other session's threads stop spinning.
-            run(pictures[:4])
+            run(list(pictures[:4]))
             start = perf_counter()
-            run(pictures)
+            run(list(pictures))
             times[name].append((perf_counter() - start) / len(files))
     return {name: median(seconds) for name, seconds in times.items()}
 

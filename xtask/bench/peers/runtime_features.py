@@ -11,7 +11,7 @@ from bench.peers import serve
 from bench.peers.photos import read_photos
 
 Pictures = NDArray[np.float32]
-Runner = Callable[[Pictures], list[Pictures]]
+Runner = Callable[[list[Pictures]], list[Pictures]]
 
 
 def in_openvino(graph: str) -> Runner:
@@ -19,9 +19,12 @@ def in_openvino(graph: str) -> Runner:
     import openvino
 
     settings = {"PERFORMANCE_HINT": "THROUGHPUT"}
+    if os.environ.get("ONEDNN_MAX_CPU_ISA") == "AVX2":
+        # It would still pick bf16, and then find no kernels.
+        settings["INFERENCE_PRECISION_HINT"] = "f32"
     queue = openvino.AsyncInferQueue(openvino.Core().compile_model(graph, "CPU", settings))
 
-    def run(pictures: Pictures) -> list[Pictures]:
+    def run(pictures: list[Pictures]) -> list[Pictures]:
         found: dict[int, Pictures] = {}
         queue.set_callback(
             lambda done, at: found.update({at: done.get_output_tensor().data.copy()})
@@ -44,14 +47,15 @@ def in_onnx_runtime(graph: str) -> Runner:
     return lambda pictures: [session.run(None, {name: picture})[0] for picture in pictures]
 
 
-def find(runtime: str, graph: str, files: list[str]) -> dict[str, object]:
-    """Only the graph is timed."""
+def find(runtime: str, graph: str, files: list[str], passes: int) -> dict[str, object]:
+    """Only the graph is timed: the mean of so many `passes` over the pictures."""
     run = in_openvino(graph) if runtime == "OpenVINO" else in_onnx_runtime(graph)
-    pictures = read_photos(files).astype(np.float32)[:, None]
+    pictures = list(read_photos(files).astype(np.float32)[:, None])
     run(pictures[:4])
     start = perf_counter()
-    features = run(pictures)
-    return {"seconds": perf_counter() - start, "features": np.concatenate(features).tolist()}
+    features = run(pictures * passes)[: len(files)]
+    seconds = (perf_counter() - start) / passes
+    return {"seconds": seconds, "features": np.concatenate(features).tolist()}
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bench import inputs
-from bench.measure import Environment, Measurement, check_agreement, peer, purr, typical
+from bench.measure import Environment, Measurement, check_agreement, median, peer, purr, typical
 from bench.peers.photos import list_classes
 from bench.rows.networks import ONLY_AVX2
 from bench.table import MEGABYTE, Line, Speedup, duration, race
@@ -27,14 +27,22 @@ AS_PUBLISHED = ("--fit", "crop")
 """The peers read the centre of a picture."""
 LEAST_MEAN_COSINE = 0.99
 """A peer whose features stray further from f32 is listed, but not raced."""
+ROUNDS = 5
+"""In which purr and the quickest peers take turns."""
 
 
 def train_head(
-    trial: Trial, backbone: str, *flags: str, environment: Environment | None = None
+    trial: Trial,
+    backbone: str,
+    *flags: str,
+    pictures: Path | None = None,
+    environment: Environment | None = None,
 ) -> Measurement:
     """Timed by its features. A head of few steps has no probability too small for f32."""
     brief = ("--model", backbone, *AS_PUBLISHED, "--iterations", 5, "--lr", 0.001, *BARE)
-    done = trial.train(inputs.backbone_pictures(), *brief, *flags, environment=environment)
+    done = trial.train(
+        pictures or inputs.backbone_pictures(), *brief, *flags, environment=environment
+    )
     return done.timed(done.results["seconds"]["features"])
 
 
@@ -78,16 +86,24 @@ def check_predictions(ours: Measurement, peers: Peers, tolerance: float) -> None
 
 
 def features(trial: Trial, backbone: str, *targets: Speedup, in_avx2: bool = False) -> Line:
-    """purr is timed before each peer, so that the machine's changes of state fall on both."""
+    """Every side is given prepared pixels. Taking turns spreads the machine's changes of state."""
     files, _ = list_classes(inputs.backbone_pictures())
     model = train_head(trial, backbone, "--precision", "f32").results["model file"]
     environment = ONLY_AVX2 if in_avx2 else {}
-    ours = [train_head(trial, backbone, environment=environment)]
+    # Enough for a second or so, since purr has no warm-up.
+    passes = min(round(FLOPS["siglip2"] / FLOPS[backbone]), 10)
+    from_files = train_head(trial, backbone, environment=environment)
+    ours: list[Measurement] = []
+
+    def time_purr() -> None:
+        pictures = inputs.backbone_array(passes)
+        done = train_head(trial, backbone, pictures=pictures, environment=environment)
+        ours.append(from_files.timed(done.seconds / passes))
 
     def measure_peers() -> Peers:
         graphs = graphs_of(backbone)
         torch = partial(peer, "torch_classify", backbone=backbone, model=model, warm_up=True)
-        runtime = partial(peer, "runtime_features", graph=graphs / "backbone.onnx")
+        runtime = partial(peer, "runtime_features", graph=graphs / "backbone.onnx", passes=passes)
         programs = {
             "PyTorch": partial(torch, bf16=False),
             "PyTorch bf16": partial(torch, bf16=True),
@@ -98,12 +114,16 @@ def features(trial: Trial, backbone: str, *targets: Speedup, in_avx2: bool = Fal
         if in_avx2:
             # AVX2 has no bf16, and nothing holds ONNX Runtime to it.
             del programs["PyTorch bf16"], programs["ONNX Runtime"]
-        peers = {}
-        for name, program in programs.items():
-            ours.append(train_head(trial, backbone, environment=environment))
-            peers[name] = program(files=files, environment=environment)
-        return peers
+        runs: dict[str, list[Measurement]] = {name: [] for name in programs}
+        for turn in range(ROUNDS):
+            for name, program in programs.items():
+                if turn == 0 or name.startswith("OpenVINO"):
+                    runs[name].append(program(files=files, environment=environment))
+                if name.startswith("OpenVINO"):
+                    time_purr()
+        return {name: median(some) for name, some in runs.items()}
 
+    time_purr()
     peers = trial.peers(measure_peers)
     exact = {name: one for name, one in peers.items() if name == "PyTorch"}
     check_predictions(purr("predict", model, *files), exact, 1e-3)
@@ -117,8 +137,7 @@ def features(trial: Trial, backbone: str, *targets: Speedup, in_avx2: bool = Fal
         for name, one in peers.items()
         if fidelity[name] >= LEAST_MEAN_COSINE or name in is_named
     }
-    typical_run = sorted(ours, key=lambda one: one.seconds)[(len(ours) - 1) // 2]
-    line = race(typical_run, raced, targets, per=len(files), flops=FLOPS[backbone])
+    line = race(median(ours), raced, targets, per=len(files), flops=FLOPS[backbone])
     line.peers = ", ".join(
         f"{name} {duration(one.seconds / len(files))} ({fidelity[name]:.3f})"
         for name, one in peers.items()

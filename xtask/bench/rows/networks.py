@@ -125,7 +125,7 @@ STEPS: Rows = {
         trial, "cat", "--recipe cat-4-layer --span=false", 500, 2
     ),
     "step-mnist-cnn": lambda trial: step(trial, "mnist", adam("mnist-cnn"), 30, 2),
-    "step-residual": lambda trial: step(trial, inputs.clothes(32, 3, 2048), adam(RESIDUAL), 16, 2),
+    "step-residual": lambda trial: step(trial, inputs.clothes(32, 3, 2048), adam(RESIDUAL), 32, 2),
 }
 UNTUNED: Rows = {
     "step-wide-mlp": lambda trial: step(
@@ -141,7 +141,7 @@ UNTUNED: Rows = {
         trial, inputs.clothes(45, 3, 2500), adam("conv:20,pool,conv:50,pool,dense:70", 50), 50, 2
     ),
     "step-large-pictures": lambda trial: step(
-        trial, inputs.clothes(96, 3, 720), adam("convbn:24,pool,res:40,pool,gap", 24), 30, 2
+        trial, inputs.clothes(96, 3, 720), adam("convbn:24,pool,res:40,pool,gap", 24), 60, 2
     ),
 }
 AVX2: Rows = {
