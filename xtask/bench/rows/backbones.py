@@ -85,19 +85,25 @@ def check_predictions(ours: Measurement, peers: Peers, tolerance: float) -> None
     check_agreement(centred(np.log(probabilities)), theirs, {key: tolerance})
 
 
-def features(trial: Trial, backbone: str, *targets: Speedup, in_avx2: bool = False) -> Line:
+def features(
+    trial: Trial,
+    backbone: str,
+    *targets: Speedup,
+    in_avx2: bool = False,
+    flags: tuple[str, ...] = (),
+) -> Line:
     """Every side is given prepared pixels. Taking turns spreads the machine's changes of state."""
     files, _ = list_classes(inputs.backbone_pictures())
     model = train_head(trial, backbone, "--precision", "f32").results["model file"]
     environment = ONLY_AVX2 if in_avx2 else {}
     # Enough for a second or so, since purr has no warm-up.
     passes = min(round(FLOPS["siglip2"] / FLOPS[backbone]), 10)
-    from_files = train_head(trial, backbone, environment=environment)
+    from_files = train_head(trial, backbone, *flags, environment=environment)
     ours: list[Measurement] = []
 
     def time_purr() -> None:
         pictures = inputs.backbone_array(passes)
-        done = train_head(trial, backbone, pictures=pictures, environment=environment)
+        done = train_head(trial, backbone, *flags, pictures=pictures, environment=environment)
         ours.append(from_files.timed(done.seconds / passes))
 
     def measure_peers() -> Peers:
@@ -143,7 +149,7 @@ def features(trial: Trial, backbone: str, *targets: Speedup, in_avx2: bool = Fal
         for name, one in peers.items()
     )
     own = cosines(
-        own_features(trial, backbone), own_features(trial, backbone, "--precision", "f32")
+        own_features(trial, backbone, *flags), own_features(trial, backbone, "--precision", "f32")
     )
     line.judge(
         f"cosine 0.997, least 0.98 ({own.mean():.4f}, {own.min():.4f})",
@@ -162,14 +168,18 @@ def predict(trial: Trial, backbone: str) -> Line:
     model = train_head(trial, backbone).results["model file"]
     ours = typical(lambda: purr("predict", model, photo))
     run = partial(peer, whole=True, files=[photo])
-    peers = trial.peers(
-        lambda: {
-            "ONNX Runtime": run("onnx_classify", model=export(model)),
+
+    def measure_peers() -> Peers:
+        runtime = partial(run, "onnx_classify", model=export(model))
+        # This run fills its cache of compiled models.
+        runtime(runtime="OpenVINO")
+        return {name: runtime(runtime=name) for name in ("ONNX Runtime", "OpenVINO")} | {
             "PyTorch": run(
                 "torch_classify", backbone=backbone, model=model, bf16=False, warm_up=False
-            ),
+            )
         }
-    )
+
+    peers = trial.peers(measure_peers)
     # Each decodes and resizes the photo in its own way, and purr may round to 8 bits.
     check_predictions(ours, peers, 0.15)
     line = race(ours, peers, [Speedup(5)])
@@ -184,6 +194,9 @@ ROWS: dict[str, Callable[[Trial], Line]] = {
     "features-resnet18": lambda trial: features(trial, "resnet18", *OVER_OPENVINO),
     "features-convnext": lambda trial: features(trial, "convnext", Speedup(1.5)),
     "features-mobilenetv3": lambda trial: features(trial, "mobilenetv3", Speedup(1.5)),
+    "features-mobilenetv3-bf16": lambda trial: features(
+        trial, "mobilenetv3", Speedup(1.5), flags=("--precision", "bf16")
+    ),
     **{f"avx2-{name}": partial(features_in_avx2, backbone=name) for name in FLOPS},
     **{f"predict-{name}": partial(predict, backbone=name) for name in ("siglip2", "mobilenetv3")},
 }

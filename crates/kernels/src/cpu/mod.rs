@@ -18,4 +18,6 @@ pub mod product;
 pub mod simd;
 pub mod sparse;
 pub mod threads;
+pub mod tile;
+pub mod tile_writer;
 pub mod winograd;

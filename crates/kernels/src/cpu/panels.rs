@@ -5,12 +5,14 @@ use std::ops::Range;
 #[cfg(target_arch = "x86_64")]
 use super::bf16;
 use super::epilogue::CpuEpilogue;
-use super::matrix::{Block, Matrix, MatrixMut, Tile, each_in};
+use super::matrix::{Block, Matrix, MatrixMut};
 use super::memory::{LINE, Scratch};
 use super::pack::pack;
 use super::product::{PASS_DEPTH, tile, widest_tile};
 use super::simd::*;
 use super::threads::{MEMORY_COST, Shares, even_ranges};
+use super::tile::{Tile, each_in};
+use super::tile_writer::TileWriter;
 
 pub struct Panels {
     panels: Vec<Panel>,
@@ -129,7 +131,8 @@ impl Panel {
             #[inline(always)]
             || {
                 let (top, rows) = (strip.rows.start, strip.rows.len());
-                let (mut writer, mut done) = (epilogue.tile_writer::<S, VECTORS>(simd, strip), 0);
+                let (mut writer, mut done) =
+                    (TileWriter::<S, VECTORS>::new(simd, epilogue, strip), 0);
                 // A last tile may overlap the one before, unless single rows are quicker.
                 while rows >= HEIGHT && rows - done > HEIGHT / 3 {
                     let first = done.min(rows - HEIGHT);

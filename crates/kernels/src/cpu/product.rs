@@ -8,11 +8,12 @@ use std::ops::Range;
 
 #[cfg(target_arch = "x86_64")]
 use super::bf16;
-use super::matrix::{Block, Matrix, MatrixMut, Tile};
+use super::matrix::{Block, Matrix, MatrixMut};
 use super::memory::{LINE, Scratch, arbitrary, prefetch};
 use super::pack::pack;
 use super::simd::*;
 use super::threads::{Shares, even_ranges, in_parallel, pieces, shares_for, total};
+use super::tile::Tile;
 
 /// What happens to the values already in the result.
 #[derive(Clone, Copy, PartialEq)]

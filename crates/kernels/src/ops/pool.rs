@@ -110,13 +110,13 @@ fn forward<const REMEMBER: bool>(
                         let len = (channels - at).min($vectors * lanes(simd));
                         let pixel = |pixel: usize| &picture[pixel * channels + at..][..len];
                         let found = maxima::<_, $vectors>(simd, shape, [y, x], pixel, &bias[at..][..len], floor);
-                        unrolled!(for v in ..$vectors {
+                        for (v, [best, winner]) in found.into_iter().enumerate() {
                             let span = start + at + v * lanes(simd)..start + channels;
-                            store(simd, found[v][0], &mut output[span.clone()]);
+                            store(simd, best, &mut output[span.clone()]);
                             if REMEMBER {
-                                store(simd, found[v][1], &mut winners[span]);
+                                store(simd, winner, &mut winners[span]);
                             }
-                        });
+                        }
                         at += len;
                     }
                 )*}}

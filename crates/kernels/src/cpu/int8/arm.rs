@@ -6,7 +6,7 @@ use std::arch::{asm, is_aarch64_feature_detected};
 use fearless_simd::Neon;
 
 use super::Kernel;
-use super::tile::{Dot, Factors, write};
+use super::loops::{Dot, Factors, write};
 use crate::cpu::matrix::Block;
 
 /// Those that the CPU has are `Some`. The best is first, and each has its name for `PURR_SIMD`.

@@ -8,7 +8,7 @@ mod activations;
 #[cfg(target_arch = "aarch64")]
 mod arm;
 mod levels;
-mod tile;
+mod loops;
 mod weights;
 #[cfg(target_arch = "x86_64")]
 mod x86;
@@ -18,7 +18,7 @@ use std::sync::LazyLock;
 pub use self::activations::Activations;
 #[cfg(target_arch = "aarch64")]
 use self::arm::kernels;
-use self::tile::Factors;
+use self::loops::Factors;
 pub use self::weights::PackedWeights;
 #[cfg(target_arch = "x86_64")]
 use self::x86::kernels;

@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 use fearless_simd::{Avx2, Avx512, Level, Simd};
 
 use super::Kernel;
-use super::tile::{Dot, Factors, write};
+use super::loops::{Dot, Factors, write};
 use crate::cpu::matrix::Block;
 
 /// Those that the CPU has are `Some`. The best is first, and each has its name for `PURR_SIMD`.

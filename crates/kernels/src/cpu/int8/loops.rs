@@ -8,10 +8,12 @@ use bytemuck::{Pod, Zeroable};
 use super::activations::{Rows, Run};
 use super::{Activations, PANEL, PackedWeights, ROWS, STEP};
 use crate::cpu::epilogue::CpuEpilogue;
-use crate::cpu::matrix::{Block, Tile};
+use crate::cpu::matrix::Block;
 use crate::cpu::memory::{LINE, Scratch, prefetch};
 use crate::cpu::simd::*;
 use crate::cpu::threads::pieces;
+use crate::cpu::tile::Tile;
+use crate::cpu::tile_writer::TileWriter;
 
 /// The factors of a product. The epilogue's scale includes the weights'.
 pub struct Factors<'a> {
@@ -70,7 +72,7 @@ pub fn write<S: Simd, D: Dot, const HEIGHT: usize, const REGISTERS: usize, const
             &weights[first * STEP..]
         };
         let panel = Panel { weights, weight_sums, first, stride };
-        let mut writer = factors.epilogue.tile_writer::<S, VECTORS>(simd, strip);
+        let mut writer = TileWriter::<S, VECTORS>::new(simd, &factors.epilogue, strip);
         for rows in pieces(writer.rows(), HEIGHT) {
             writer.prefetch::<HEIGHT>(rows.start);
             // Seen through, these would compete with the integers for the registers.
